@@ -1,0 +1,20 @@
+"""Genetic algorithms for any function of a batch of vectors. Nothing here knows of the CMB."""
+
+from .convergent import minimize
+from .encoding import Encoding, offset_binary, sign_magnitude
+from .engine import Outcome, Settings, Trace, evolve
+from .evaluation import Cost, Quadratic, on_axes
+
+__all__ = [
+    "Cost",
+    "Encoding",
+    "Outcome",
+    "Quadratic",
+    "Settings",
+    "Trace",
+    "evolve",
+    "minimize",
+    "offset_binary",
+    "on_axes",
+    "sign_magnitude",
+]

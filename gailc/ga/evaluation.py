@@ -1,0 +1,101 @@
+"""Costs of a population: any Python function, or a quadratic that never leaves compiled code."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+
+from .encoding import Encoding, decode, decode_into
+from .jit import compiled
+
+Cost = Callable[[np.ndarray], np.ndarray]  # (individuals, variables) -> (individuals,)
+BLOCK = 256  # individuals decoded at a time, so that they stay in the first-level cache
+
+
+class Quadratic(NamedTuple):
+    """The cost |factor @ (x, 1)|², with `factor` upper triangular."""
+
+    factor: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: np.ndarray, offset: np.ndarray) -> "Quadratic":
+        """The cost |matrix @ x + offset|², for a matrix of any height."""
+        size = matrix.shape[1] + 1
+        triangle = np.linalg.qr(np.column_stack([matrix, offset]), mode="r")
+        factor = np.zeros((size, size))
+        factor[: len(triangle)] = triangle
+        return cls(factor)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.square(x @ self.factor[:, :-1].T + self.factor[:, -1]).sum(axis=-1)
+
+
+def on_axes(cost: Cost, origin: np.ndarray, axes: np.ndarray) -> Cost:
+    """The function x -> cost(origin + x @ axes). A quadratic stays a quadratic."""
+    if isinstance(cost, Quadratic):
+        matrix, offset = cost.factor[:, :-1], cost.factor[:, -1]
+        return Quadratic.of(matrix @ axes.T, matrix @ origin + offset)
+    if isinstance(cost, _Shifted):
+        return _Shifted(cost.cost, cost.origin + origin @ cost.axes, axes @ cost.axes)
+    return _Shifted(cost, origin, axes)
+
+
+class _Shifted(NamedTuple):
+    cost: Cost
+    origin: np.ndarray
+    axes: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self.cost(self.origin + x @ self.axes)
+
+
+def evaluate(cost: Cost, encoding: Encoding, genes: np.ndarray) -> np.ndarray:
+    """The cost of every individual."""
+    return np.array(cost(decode(encoding, genes)), float)
+
+
+@overload(evaluate)
+def _evaluate_in_compiled_code(cost, encoding, genes):  # type: ignore[no-untyped-def]
+    return lambda cost, encoding, genes: _quadratic_costs(cost.factor, encoding, genes)
+
+
+@compiled
+def _quadratic_costs(factor: np.ndarray, encoding: Encoding, genes: np.ndarray) -> np.ndarray:
+    """Multiply in tiles of 4 x 4, which fit the registers, and skip the tiles below the diagonal."""
+    size = (len(factor) + 3) // 4 * 4
+    padded = np.zeros((size, size))
+    for j in range(len(factor)):
+        for k in range(len(factor)):
+            padded[j, k] = factor[j, k]
+    x, rows = np.ones((size, BLOCK)), np.zeros(4 * BLOCK)
+    costs = np.zeros(genes.shape[1] + BLOCK)
+    for start in range(0, genes.shape[1], BLOCK):
+        decode_into(x, encoding, genes, start)
+        count = min(BLOCK, genes.shape[1] - start)
+        for j in range(0, size, 4):
+            for k in range(j, size, 4):
+                a, b = _four(padded, j, k), _four(padded, j + 1, k)
+                c, d = _four(padded, j + 2, k), _four(padded, j + 3, k)
+                for i in range(count):
+                    v = x[k, i], x[k + 1, i], x[k + 2, i], x[k + 3, i]
+                    rows[i] = _add_dot(rows[i], a, v)
+                    rows[BLOCK + i] = _add_dot(rows[BLOCK + i], b, v)
+                    rows[2 * BLOCK + i] = _add_dot(rows[2 * BLOCK + i], c, v)
+                    rows[3 * BLOCK + i] = _add_dot(rows[3 * BLOCK + i], d, v)
+            for i in range(count):
+                at = np.uint64(start + i)
+                v = rows[i], rows[BLOCK + i], rows[2 * BLOCK + i], rows[3 * BLOCK + i]
+                costs[at] = _add_dot(costs[at], v, v)
+                rows[i] = rows[BLOCK + i] = rows[2 * BLOCK + i] = rows[3 * BLOCK + i] = 0
+    return costs[: genes.shape[1]]
+
+
+@compiled
+def _four(matrix: np.ndarray, j: int, k: int) -> tuple[float, ...]:
+    return matrix[j, k], matrix[j, k + 1], matrix[j, k + 2], matrix[j, k + 3]
+
+
+@compiled
+def _add_dot(total: float, a: tuple[Any, ...], b: tuple[Any, ...]) -> Any:
+    return total + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]

@@ -1,0 +1,68 @@
+"""Uniform crossover and per-gene mutation (section 3.1.5)."""
+
+import math
+
+import numpy as np
+
+from .jit import compiled
+from .stream import draw
+
+PATCH = 2**16  # genes that one 16-bit random number can point at
+
+
+@compiled
+def crossover(genes: np.ndarray, parents: np.ndarray, stream: np.ndarray) -> np.ndarray:
+    """Swap each gene of a pair on a coin toss. Pair i has the children i and pairs + i."""
+    pairs = parents.shape[1]
+    children = np.empty((len(genes), 2 * pairs), np.uint64)
+    for word in range(len(genes)):
+        tosses = draw(stream, pairs)
+        for i in range(pairs):
+            mother, father = genes[word, parents[0, i]], genes[word, parents[1, i]]
+            swap = (mother ^ father) & tosses[i]
+            children[word, i] = mother ^ swap
+            children[word, np.uint64(pairs + i)] = father ^ swap
+    return children
+
+
+def flip_table(p_mut: float) -> np.ndarray:
+    """The cumulative distribution of the number of flips that `mutate` throws at a patch.
+
+    A Poisson number of flips, each at a uniformly random gene, hits every gene independently, a
+    Poisson number of times with some mean λ. The gene ends up changed if that number is odd, which
+    has probability (1 - exp(-2λ)) / 2. So λ = -ln(1 - 2 P_mut) / 2 gives exactly the paper's
+    mutation, at the price of one random number a flip instead of one a gene.
+    """
+    mean = -PATCH * math.log1p(-2 * p_mut) / 2
+    if mean == 0:
+        return np.ones(1)
+    flips = np.arange(1, mean + 10 * math.sqrt(mean) + 30)
+    log_odds = np.concatenate([[0], np.cumsum(math.log(mean) - np.log(flips))])
+    cumulative = np.cumsum(np.exp(log_odds - log_odds.max()))
+    return cumulative / cumulative[-1]
+
+
+@compiled
+def mutate(genes: np.ndarray, table: np.ndarray, stream: np.ndarray) -> None:
+    """Flip each gene in place, independently, with the probability that `table` was made for."""
+    words = genes.reshape(genes.size)
+    uniform = draw(stream, (genes.size * 64 + PATCH - 1) // PATCH)
+    for i in range(len(uniform)):
+        patch = words[i * (PATCH // 64) : (i + 1) * (PATCH // 64)]
+        flips = _invert(table, (uniform[i] >> np.uint64(11)) / 2.0**53)
+        targets = draw(stream, (flips + 3) // 4).view(np.uint16)
+        for flip in range(flips):
+            gene = np.uint64(targets[flip])
+            word = gene >> np.uint64(6)
+            if word < np.uint64(len(patch)):  # the last patch is short
+                patch[word] ^= np.uint64(1) << (gene & np.uint64(63))
+
+
+@compiled
+def _invert(cumulative: np.ndarray, uniform: float) -> int:
+    """The first index whose cumulative probability exceeds `uniform`."""
+    low, high = 0, len(cumulative) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if cumulative[middle] > uniform else (middle + 1, high)
+    return low
