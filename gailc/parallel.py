@@ -1,0 +1,54 @@
+"""Running many small jobs on any executor, in order and in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from typing import TypeVar
+
+from .errors import InputError
+
+T = TypeVar("T")
+IN_FLIGHT = 1024  # enough to keep a cluster busy
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_all(
+    jobs: Iterable[Callable[[], T]], executor: Executor | None = None
+) -> Generator[T, None, None]:
+    """Yield each job's result, in order. By default a thread on each core: the GA frees the GIL."""
+    pending: deque[Future[T]] = deque()
+    with ThreadPoolExecutor(cores()) if executor is None else nullcontext(executor) as pool:
+        try:
+            for job in jobs:
+                pending.append(pool.submit(job))
+                while pending and (len(pending) >= IN_FLIGHT or pending[0].done()):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+@contextmanager
+def dask_executor(address: str | None) -> Iterator[Executor | None]:
+    """An executor on the Dask scheduler at `address`, or None if there is no address."""
+    if not address:
+        yield None
+        return
+    try:
+        from distributed import Client
+
+        client = Client(address, set_as_default=False)
+    except ImportError:
+        raise InputError("A scheduler needs Dask: install gailc with its `dask` extra.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"scheduler: no Dask scheduler answers at {address} ({error}).") from None
+    with client:
+        yield client.get_executor(pure=False)
