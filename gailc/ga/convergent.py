@@ -16,7 +16,7 @@ from .evaluation import Cost, on_axes
 from .stream import Seed, new_stream
 
 TOLERANCE = 1e-11  # relative variation of the cost over the grid at which the search stops
-NEAR_ZERO = 1e-7  # of the cost at the start: the least value that TOLERANCE is relative to
+NEAR_ZERO = 1e-10  # of the cost at the start: the least value that TOLERANCE is relative to
 RESOLUTION = 1e-13  # of the first grid: the finest that is worth searching
 MAX_EPOCHS = 400
 FLIPS_PER_CHILD = 2

@@ -1,0 +1,1 @@
+"""The paper's numbers, the experiments that test them, and the verdicts."""

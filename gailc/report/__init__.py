@@ -1,0 +1,1 @@
+"""What notebooks and the Makefile share: parameters, outputs, execution and the gallery."""

@@ -1,0 +1,77 @@
+"""One run of the notebooks: its parameters, its folders, and the results that notebooks share."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..cleaning import clean, sweep
+from ..loading import load_sky
+from ..montecarlo import monte_carlo
+from ..parallel import dask_executor
+from ..replication.trial import Pool, Row, repeat_trials
+from ..result import Result
+from ..simulation import Simulator
+from ..sky import Sky
+from ..study import Study
+from .outputs import Outputs
+from .parameters import Preset, from_notebook
+
+
+def project_root() -> Path:
+    """The checkout that holds the working folder, or else that folder."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / "params").is_dir()), here)
+
+
+class Run:
+    """Made from a notebook's `globals()`, right after its parameters."""
+
+    def __init__(self, namespace: Mapping[str, Any]) -> None:
+        self.preset = from_notebook(namespace, Preset)
+        self.build = project_root() / "build" / self.preset.name
+        self.out = Outputs(project_root() / "figures" / self.preset.name, self.preset.pdf)
+
+    @cached_property
+    def sky(self) -> Sky:
+        """The sky that plays the part of the paper's data."""
+        return load_sky(self.preset.sky)
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        """The paper's 12 bands with noise, whatever the sky."""
+        return Simulator(self.preset.foregrounds)
+
+    @cached_property
+    def analytic(self) -> Result:
+        return clean(self.sky, solver="analytic")
+
+    @cached_property
+    def sweep(self) -> list[Result]:
+        with dask_executor(self.preset.scheduler) as executor:
+            return sweep(self.sky, self.preset.p_mut, executor=executor, **self.preset.ga)
+
+    @property
+    def best(self) -> Result:
+        """The run of the sweep with the least σ²: the paper's GA-ILC."""
+        return min(self.sweep, key=lambda result: result.cost)
+
+    @cached_property
+    def study(self) -> Study:
+        """The Monte Carlo study, from its checkpoints as far as they go."""
+        preset, folder = self.preset, self.build / "checkpoints"
+        with dask_executor(preset.scheduler) as executor:
+            return monte_carlo(
+                self.simulator,
+                preset.skies,
+                preset.p_mut,
+                checkpoints=folder,
+                executor=executor,
+                **preset.ga,
+            )
+
+    def trials(self, rows: Sequence[Row], pool: Pool = "pairs") -> np.ndarray:
+        preset = self.preset
+        return repeat_trials(rows, preset.repeats, seed=preset.seed, pool=pool, cache=self.build)

@@ -1,0 +1,45 @@
+"""`make sweep`: one executed notebook for each mutation rate, then one table and one plot."""
+
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ..loading import load_sky
+from ..parallel import cores, run_all
+from ..plots import performance
+from ..plots.style import save_figure
+from ..storage import replacing
+from ..tabular import markdown_text
+from .execution import execute
+from .outputs import records, write_table
+from .parameters import Grid
+
+
+def run_grid(grid: Grid, source: Path, notebooks: Path, figures: Path) -> None:
+    sky = load_sky(grid.sky)  # so that a download happens once, and not in every notebook
+    common = grid.model_dump(exclude={"p_mut"})
+    jobs = [
+        partial(_instance, source, notebooks / f"p_mut_{rate!r}.ipynb", {**common, "p_mut": rate})
+        for rate in dict.fromkeys(grid.p_mut)
+    ]
+    with ProcessPoolExecutor(min(cores(), len(jobs)), get_context("spawn")) as pool:
+        rows = list(tqdm(run_all(jobs, pool), "Notebooks", len(jobs), unit="notebook"))
+    settings = ", ".join(f"{name} {value}" for name, value in grid.ga.items())
+    caption = (
+        f"One run of the paper's GA for each rate ({settings}). Sky: {markdown_text(sky.label)}."
+    )
+    write_table(
+        figures / "sweep", rows, caption, {"cost": ".2f", "analytic_cost": ".2f", "gap": ".2%"}
+    )
+    rates, costs = ([row[column] for row in rows] for column in ("p_mut", "cost"))
+    with replacing(figures / "sweep.png") as temporary:
+        save_figure(performance.sweep(rates, costs, rows[0]["analytic_cost"]), temporary, sky.label)
+
+
+def _instance(source: Path, target: Path, parameters: dict[str, Any]) -> dict[str, Any]:
+    (record,) = records(execute(source, target, parameters))
+    return dict(record["row"])
