@@ -48,7 +48,7 @@ def clean(
     bins: (first, last) multipoles of ranges that have their own weights.
     deproject: spectra that the weights must null, by name or as vectors in K_CMB.
     options: for "paper_ga" the fields of `ga.Settings` (p_mut, popsize, generations, …), decimals,
-        prior, dependent and trace; for "ga", popsize.
+        prior, dependent and trace; for "ga", popsize and polish.
     """
     plan = Plan.of(
         sky,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,10 +89,11 @@ def describe(terms: Mapping[Term, float]) -> str:
 def constraints_for(sky: Sky, deproject: Spectra | None) -> np.ndarray:
     """The CMB's spectrum (Eq. 7), then each spectrum to be nulled."""
     rows = [np.ones(len(sky.names))]
-    given: list = (
-        [] if deproject is None else [deproject] if isinstance(deproject, str) else list(deproject)
-    )  # type: ignore[arg-type]
-    for spectrum in [given] if given and isinstance(given[0], Real) else given:
+    given: Any = [] if deproject is None else deproject
+    alone = (
+        not np.iterable(given) or isinstance(given, str) or any(isinstance(x, Real) for x in given)
+    )
+    for spectrum in [given] if alone else given:
         row = (
             seds.sed(spectrum, sky.freqs_ghz)
             if isinstance(spectrum, str)

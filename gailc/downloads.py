@@ -3,16 +3,21 @@
 import csv
 import logging
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import pooch
+from tqdm import TqdmWarning
 
 from .errors import InputError, naming
 from .mapfile import read_map
 from .storage import cache_folder
 from .tables import DATA
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore", TqdmWarning)  # in a notebook, about widgets that we do not use
+    import pooch
 
 RETRIES = 2
 TIMEOUT_S = 30

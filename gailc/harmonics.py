@@ -68,9 +68,9 @@ def adjoint(maps: np.ndarray, lmax: int) -> np.ndarray:
 
 
 def _map2alm(one_map: np.ndarray, lmax: int) -> np.ndarray:
-    # The finer the pixels, the fewer iterations bring the quadrature error down to about 1e-9.
+    # The finer the pixels, the fewer iterations bring the quadrature error down to 1e-8 or less.
     fineness = nside_of(one_map) / lmax
-    iterations = 6 if fineness < 1 else 2 if fineness < 2 else 1 if fineness < 8 else 0
+    iterations = 6 if fineness < 1 else 2 if fineness < 2 else 1 if fineness < 4 else 0
     return hp.map2alm(one_map, lmax=lmax, iter=iterations, use_weights=True)
 
 
@@ -150,6 +150,13 @@ def dipole_map(coefficients: np.ndarray, nside: int) -> np.ndarray:
 def is_missing(values: np.ndarray) -> np.ndarray:
     """NaN, infinities and UNSEEN, the last also after a change of unit."""
     return ~((values > -1e20) & (values < 1e20))
+
+
+def missing_pixels(one_map: np.ndarray) -> np.ndarray:
+    """Their indices. One quick pass clears a map that has none."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        whole = one_map @ one_map < 1e40
+    return np.empty(0, int) if whole else np.flatnonzero(is_missing(one_map))
 
 
 neighbours = hp.get_all_neighbours

@@ -56,12 +56,12 @@ def load_sky(
         )
         theory = check_theory(_theory(spec, path), resolution.lmax)
 
-    jobs = [_Job.of(entry, path, resolution, public) for entry in spec.maps]
+    jobs = [Reduction.of(entry, path, resolution, public) for entry in spec.maps]
     cached = [job.cached() for job in jobs]
     if public:
         wanted = [job.entry.file for job, found in zip(jobs, cached, strict=True) if not found]
         downloads.fetch(wanted + [REGIONS_FILE] * (source == "lite"))
-    reduced = [found or job.reduce() for job, found in zip(jobs, cached, strict=True)]
+    reduced = [found or job.run() for job, found in zip(jobs, cached, strict=True)]
     modes, titles = np.array([modes for modes, _ in reduced]), [entry.title for entry in spec.maps]
     bands = len(spec.bands)
     sky = Sky(
@@ -104,8 +104,8 @@ def _beam(entry: MapEntry, sky_file: Path) -> float | np.ndarray:
 
 
 @dataclass(frozen=True)
-class _Job:
-    """The reduction of one map."""
+class Reduction:
+    """One map of a sky file, from its file or the cache to modes."""
 
     entry: MapEntry
     path: Path | None  # None for a public file, which `downloads` finds
@@ -114,7 +114,9 @@ class _Job:
     record: Record
 
     @classmethod
-    def of(cls, entry: MapEntry, sky_file: Path, resolution: Resolution, public: bool) -> "_Job":
+    def of(
+        cls, entry: MapEntry, sky_file: Path, resolution: Resolution, public: bool
+    ) -> "Reduction":
         path = None if public else beside(sky_file, entry.file)
         with naming(f"Band {entry.title}"):
             if path and not path.is_file():
@@ -132,7 +134,7 @@ class _Job:
     def cached(self) -> Reduced | None:
         return self.record.load(self.file)
 
-    def reduce(self) -> Reduced:
+    def run(self) -> Reduced:
         file = self.file
         assert file, "public files are fetched first"
         with naming(f"Band {self.entry.title}"):

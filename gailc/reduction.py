@@ -1,5 +1,7 @@
 """From one native map to the modes of its sky: no gaps, dipole, beam or pixel window."""
 
+from functools import cache
+
 import numpy as np
 
 from . import harmonics
@@ -9,7 +11,8 @@ from .tables import pixel_window, planck_cl
 
 MAX_MISSING = 0.01  # fraction of pixels
 MAX_HOLE_DEG = 1.0  # radius
-DIPOLE_SAMPLE = 20_000  # pixels
+HARMLESS_DIPOLE = 30.0  # times the rest of the map; the transform leaks 1e-8 of it
+DIPOLE_SAMPLE = 3000  # pixels
 
 
 def reduce_map(
@@ -23,7 +26,7 @@ def reduce_map(
 ) -> tuple[np.ndarray, int]:
     """The modes of a RING map in µK_CMB, and the number of pixels that had to be filled.
 
-    `beam` is a FWHM in degrees or b_ℓ from ℓ = 0. `pixels` is overwritten, to save memory.
+    `beam` is a FWHM in degrees or b_ℓ from ℓ = 0.
     """
     nside, lmax = harmonics.nside_of(pixels), resolution.lmax
     if not nside:
@@ -36,16 +39,11 @@ def reduce_map(
     if pixwin:
         window = window * pixel_window(nside, lmax)
 
-    gaps = np.flatnonzero(harmonics.is_missing(pixels))
-    if len(gaps) > MAX_MISSING * len(pixels):
-        raise _too_much_missing(len(gaps) / len(pixels))
-    pixels[gaps] = np.nan
-    pixels -= harmonics.dipole_map(_fit_dipole(pixels), nside)
-    _fill(pixels, gaps)
+    pixels, filled = _levelled(pixels)
     if not isinstance(beam, np.ndarray):
         _check_blurred(pixels, beam, depth_uk_arcmin or 0.0)
     modes = harmonics.analyse_native(pixels, lmax) / window[resolution.ells]
-    return harmonics.to_galactic(modes, frame), len(gaps)
+    return harmonics.to_galactic(modes, frame), filled
 
 
 def _beam_window(beam: float | np.ndarray, resolution: Resolution) -> np.ndarray:
@@ -66,14 +64,33 @@ def _beam_window(beam: float | np.ndarray, resolution: Resolution) -> np.ndarray
     return window
 
 
-def _fit_dipole(pixels: np.ndarray) -> np.ndarray:
-    """Least squares on an even sample of the observed pixels: exact for a dipole of any size."""
-    sample = np.arange(0, len(pixels), len(pixels) // DIPOLE_SAMPLE | 1)
-    sample = sample[np.isfinite(pixels[sample])]
-    design = np.vstack(
-        [np.ones(len(sample)), harmonics.directions(harmonics.nside_of(pixels), sample)]
-    )
-    return np.linalg.solve(design @ design.T, design @ pixels[sample])
+def _levelled(pixels: np.ndarray) -> tuple[np.ndarray, int]:
+    """The map with no gaps and no large dipole, and the number of gaps. Copies only if it must."""
+    nside = harmonics.nside_of(pixels)
+    gaps = harmonics.missing_pixels(pixels)
+    if len(gaps) > MAX_MISSING * len(pixels):
+        raise _too_much_missing(len(gaps) / len(pixels))
+    # Least squares on an even sample of the observed pixels is exact for a dipole of any size.
+    sample, design = _dipole_sample(nside)
+    values = pixels[sample]
+    if len(gaps):
+        seen = ~harmonics.is_missing(values)
+        values, design = values[seen], design[:, seen]
+    dipole = np.linalg.solve(design @ design.T, design @ values)
+    if not len(gaps) and np.abs(dipole).max() < HARMLESS_DIPOLE * np.std(values - dipole @ design):
+        return pixels, 0
+    level = harmonics.dipole_map(-dipole, nside)
+    level += pixels
+    level[gaps] = np.nan
+    _fill(level, gaps)
+    return level, len(gaps)
+
+
+@cache
+def _dipole_sample(nside: int) -> tuple[np.ndarray, np.ndarray]:
+    npix = 12 * nside**2
+    sample = np.arange(0, npix, npix // DIPOLE_SAMPLE | 1)
+    return sample, np.vstack([np.ones(len(sample)), harmonics.directions(nside, sample)])
 
 
 def _fill(pixels: np.ndarray, gaps: np.ndarray) -> None:

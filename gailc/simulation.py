@@ -28,6 +28,7 @@ PAPER_BANDS = (
     ("353", 353.0, 154.0),
 )
 MAX_SEED = 2**63 - 1
+LONE_SKY = 2**32 - 1
 
 
 class Simulator:
@@ -92,9 +93,9 @@ class Simulator:
     def sky(self, index: int | None = None, *, seed: int = 0) -> Sky:
         """Sky number `index` of the ensemble `seed`. With no index, a sky outside every ensemble."""
         check_count("seed", seed, 0, MAX_SEED)
-        rng = np.random.default_rng(
-            np.random.SeedSequence(seed, spawn_key=() if index is None else (index,))
-        )
+        # A spawn key keeps this stream apart from the Galaxy's, which takes the bare seed.
+        key = (LONE_SKY if index is None else index,)
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
         base = self.foreground_sky
         cmb = base.cmb_sigma * rng.normal(size=base.cmb_sigma.shape)
         noise = self._noise_sigma * rng.normal(size=base.modes.shape)

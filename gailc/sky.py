@@ -67,7 +67,7 @@ class Sky:
         reduced = []
         for i, one_map in enumerate(maps):
             with naming(f"Band {names[i]}"):
-                pixels = np.ma.filled(np.ma.array(one_map, dtype=float, copy=True), np.nan)
+                pixels = np.ma.filled(np.asanyarray(one_map, float), np.nan)
                 if pixels.ndim != 1:
                     raise InputError(f"Expected one temperature map, not shape {pixels.shape}.")
                 depth = None if depths is None else depths[i]

@@ -48,7 +48,7 @@ class Theory(Model):
 
 class SkyFile(Model):
     bands: list[Band]
-    comparisons: list[MapEntry] = []
+    comparisons: list[MapEntry] = Field(default_factory=list)
     theory: Theory | None = None
     label: str | None = None
     nside: int | None = None

@@ -21,7 +21,7 @@ from .space import Space
 Search = Callable[[np.random.SeedSequence], ga.Outcome]
 GA_SETTINGS = ("p_mut", "popsize", "generations", "switch", "pool", "max_pool", "elite")
 OPTIONS = {
-    "ga": ("popsize",),
+    "ga": ("popsize", "polish"),
     "paper_ga": (*GA_SETTINGS, "decimals", "prior", "dependent", "trace"),
     "analytic": (),
 }
@@ -33,11 +33,12 @@ def check_options(solver: str, options: dict[str, Any]) -> None:
     if solver not in OPTIONS:
         raise unknown("solver", solver, OPTIONS)
     for name in options:
-        if name not in OPTIONS["paper_ga"]:
+        if name not in OPTIONS["paper_ga"] + OPTIONS["ga"]:
             shared = ("cost", "solver", "seed", "mask", "regions", "bins", "deproject")
             raise unknown("setting", name, shared + OPTIONS[solver])
         if name not in OPTIONS[solver]:
-            raise InputError(f"{name} has no meaning for solver {solver!r}. Use solver='paper_ga'.")
+            owner = "paper_ga" if name in OPTIONS["paper_ga"] else "ga"
+            raise InputError(f"{name} has no meaning for solver {solver!r}, only for {owner!r}.")
 
 
 def make_search(solver: str, problem: Problem, sky: Sky, options: dict[str, Any]) -> Search:
@@ -51,7 +52,9 @@ def make_search(solver: str, problem: Problem, sky: Sky, options: dict[str, Any]
             _known, ga.Outcome(best, float(problem.cost(best[None])[0]), 0, converged=True)
         )
     if solver == "ga":
-        return partial(_converge, *search_box(problem), options)
+        return partial(
+            _converge, *search_box(problem), {"polish": not problem.is_quadratic, **options}
+        )
     return PaperSearch.of(problem, sky, **options)
 
 

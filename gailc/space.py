@@ -23,7 +23,7 @@ class Space(NamedTuple):
 
 def compress(design: np.ndarray) -> np.ndarray:
     """A square R with |w @ R|² = |w @ design|², found without forming the ill-conditioned A."""
-    return np.linalg.qr(design.T, mode="r").T
+    return np.transpose(np.linalg.qr(design.T, mode="r"))
 
 
 def whitened(design: np.ndarray, constraints: np.ndarray) -> Space:

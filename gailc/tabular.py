@@ -36,7 +36,7 @@ def to_csv(rows: Rows) -> str:
         return f"'{value}" if isinstance(value, str) and re.match(r"\s*[-=+@]", value) else value
 
     text = io.StringIO()
-    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    lines: list[list[object]] = [list(rows[0]), *(list(row.values()) for row in rows)]
     csv.writer(text, lineterminator="\n").writerows(map(cell, line) for line in lines)
     return text.getvalue()
 

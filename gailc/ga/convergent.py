@@ -1,47 +1,50 @@
 """A GA that converges: short runs of the same engine, each on a grid laid around the best so far.
 
 It differs from the paper's GA in three ways. Segments are Gray-coded, so neighbouring values are
-one flip apart. The best parent survives. And between runs the grid is moved, resized and turned so
-that the cost looks round on it. Only crossover and mutation move the best individual.
+one flip apart. The best parent survives. And between runs the grid is moved, resized, and turned so
+that the cost looks round on it.
 """
 
-from functools import cache
+import math
 
 import numpy as np
 
 from ..errors import check_count
+from . import curvature
 from .encoding import GRAY, Encoding, decode, pack
-from .engine import MAX_POPSIZE, Outcome, Settings, run_generations
+from .engine import MAX_POPSIZE, Outcome, Rules, Settings, run_generations
 from .evaluation import Cost, on_axes
-from .stream import Seed, new_stream
+from .stream import Seed, draw, new_stream
 
-TOLERANCE = 1e-11  # relative variation of the cost over the grid at which the search stops
-NEAR_ZERO = 1e-10  # of the cost at the start: the least value that TOLERANCE is relative to
+TOLERANCE = 1e-11  # the search stops when the cost can fall by no more than this share of itself
+NEAR_ZERO = 1e-10  # of the cost at the start: the least value that TOLERANCE is a share of
 RESOLUTION = 1e-13  # of the first grid: the finest that is worth searching
 MAX_EPOCHS = 400
 FLIPS_PER_CHILD = 2
-SHRINK, GROW = 1 / 4, 3
-EDGE = 0.85  # a best individual this far out means that the grid was too small
-PROBE = 0.5  # step, in grid half-widths, at which the curvature is measured
-ROUND = 2.0  # curvatures within this ratio need no turn of the grid
-MAX_STRETCH = 8.0  # between two axes, in one turn
-TRUSTED_EPOCHS = 4  # how long a round grid goes unmeasured
+SHRINK, GROW = 1 / 4, 3.0
+EDGE = 0.85  # a best individual this far out, in half-widths, means that the grid was too small
+TRUSTED_EPOCHS = 6  # how long a round grid goes unmeasured
+REACH = 4.0  # the longest polishing step, in half-widths
 
 
 def minimize(
-    cost: Cost, start: np.ndarray, radius: float, *, seed: Seed = 0, popsize: int = 4
+    cost: Cost,
+    start: np.ndarray,
+    radius: float,
+    *,
+    seed: Seed = 0,
+    popsize: int = 4,
+    polish: bool = False,
 ) -> Outcome:
     """Minimise `cost`, a function of a batch of vectors, from the box `start` ± `radius`.
 
-    The box is only a first guess: the grid follows the best individual out of it. The outcome is
-    `converged` if the cost came to vary over the grid by less than TOLERANCE of its value, or the
-    grid shrank to RESOLUTION. A larger `popsize` searches more widely, on a finer grid.
+    The box is a first guess: the grid follows the best individual out of it. A larger `popsize`
+    searches more widely, on a finer grid. With `polish`, the curvature that is measured to turn
+    the grid also gives Newton steps, which take the place of breeding for as long as they pay.
+    Without it, only crossover and mutation move the best individual.
     """
     check_count("popsize", popsize, 2, MAX_POPSIZE)
     variables, bits = len(start), min(12, 2 * max(2, int(popsize).bit_length() - 1))
-    grid = Encoding(
-        -np.ones(variables), np.full(variables, 2.0 ** (1 - bits)), 2**bits - 1, bits, GRAY
-    )
     rules = Settings(
         p_mut=min(0.25, FLIPS_PER_CHILD / (variables * bits)),
         popsize=popsize,
@@ -50,68 +53,95 @@ def minimize(
         max_pool=popsize * max(4, variables // 2),
         elite=1,
     ).rules()
-    rng = np.random.default_rng(seed)
-    stream = new_stream(rng)
-    centre, axes, size = np.array(start, float), radius * np.eye(variables), 1.0
-    evaluations, next_probe = 1, 0
-    floor = NEAR_ZERO * float(np.nan_to_num(abs(cost(centre[None])[0]), posinf=0))
+    search = _Search(cost, np.array(start, float), radius, bits, popsize, seed)
+    next_measurement = 0
+    if polish:  # a look around, before the nearest bowl takes over
+        search.breed(rules._replace(generations=min(rules.generations, popsize)))
 
     for epoch in range(MAX_EPOCHS):
-        local = on_axes(cost, centre, axes)
-        if epoch >= next_probe:
-            turn, probes = _rounding_turn(local, variables)
-            evaluations += probes
-            if turn is None:
-                next_probe = epoch + TRUSTED_EPOCHS
-            else:
-                axes = turn @ axes
-                local = on_axes(cost, centre, axes)
-
-        integers = rng.integers(2**bits, size=(popsize, variables))
-        integers[0] = 2 ** (bits - 1)  # the centre itself
-        genes, costs, count, _ = run_generations(local, grid, pack(grid, integers), rules, stream)
-        step, best = decode(grid, genes)[0], float(costs[0])
-        centre = centre + step @ axes
-        evaluations += count
-
-        if np.abs(step).max() > EDGE:
-            factor: float = GROW
-        else:
-            factor, flat = SHRINK, False
-            tolerance = TOLERANCE * max(abs(best), floor)
-            if costs[-1] - best <= tolerance:  # the survivors agree; do the grid's faces?
-                faces = local(_stencil(variables)[: 2 * variables] / PROBE)
-                evaluations += len(faces)
-                flat = bool(np.all(faces - best <= tolerance))
-            if flat or size < RESOLUTION:
-                return Outcome(centre, best, evaluations, converged=bool(np.isfinite(best)))
-        axes, size = factor * axes, factor * size
-        if size > 1 / RESOLUTION:  # the cost falls without bound
+        stepped = False
+        if epoch >= next_measurement or search.trusts_bowl:
+            bowl = search.measure()
+            stepped = polish and bowl is not None and search.descend(bowl)
+            if not (bowl and search.turn(bowl)):
+                next_measurement = epoch + TRUSTED_EPOCHS
+        if not stepped:
+            search.breed(rules)
+        if search.settled or not RESOLUTION < search.size / radius < 1 / RESOLUTION:
             break
-    return Outcome(centre, best, evaluations)
+    converged = (search.settled or search.size <= RESOLUTION * radius) and math.isfinite(
+        search.best
+    )
+    x = search.origin + search.centre @ search.axes
+    return Outcome(x, search.best, search.evaluations, converged)
 
 
-@cache
-def _stencil(variables: int) -> np.ndarray:
-    """Steps up and down each axis, up each pair of axes, and none."""
-    up = PROBE * np.eye(variables)
-    i, j = np.triu_indices(variables, 1)
-    return np.vstack([up, -up, up[i] + up[j], np.zeros(variables)])
+class _Search:
+    """The best point so far and the grid around it, `centre` ± `size` along `axes`."""
 
+    def __init__(
+        self, cost: Cost, start: np.ndarray, radius: float, bits: int, popsize: int, seed: Seed
+    ) -> None:
+        variables = len(start)
+        self.cost, self.origin, self.axes = cost, np.zeros(variables), np.eye(variables)
+        self.centre, self.size = start, radius
+        self.best, self.evaluations = float(cost(start[None])[0]), 1
+        self.floor = NEAR_ZERO * abs(self.best) if math.isfinite(self.best) else 0.0
+        self.settled = self.trusts_bowl = False
+        self.popsize, self.stream = popsize, new_stream(np.random.default_rng(seed))
+        step = np.full(variables, 2.0 ** (1 - bits))
+        self.unit_grid = Encoding(-np.ones(variables), step, 2**bits - 1, bits, GRAY)
+        self.centre_genes = pack(self.unit_grid, np.full((1, variables), 2 ** (bits - 1)))[:, 0]
 
-def _rounding_turn(cost: Cost, variables: int) -> tuple[np.ndarray | None, int]:
-    """A volume-preserving change of axes that evens out the cost's curvature, if it is uneven."""
-    values = cost(_stencil(variables))
-    if not np.all(np.isfinite(values)):
-        return None, len(values)
-    up, down, pairs = np.split(values[:-1] - values[-1], [variables, 2 * variables])
-    i, j = np.triu_indices(variables, 1)
-    hessian = np.diag(up + down)
-    hessian[j, i] = pairs - up[i] - up[j]
-    curvature, directions = np.linalg.eigh(hessian)
-    curvature = np.abs(curvature)
-    if curvature.max() <= max(ROUND * curvature.min(), 1e-13 * abs(values[-1])):
-        return None, len(values)
-    stretch = np.maximum(curvature / curvature.max(), MAX_STRETCH**-2) ** -0.5
-    stretch /= np.exp(np.log(stretch).mean())
-    return directions * stretch @ directions.T, len(values)
+    @property
+    def tolerance(self) -> float:
+        return TOLERANCE * max(abs(self.best), self.floor)
+
+    def breed(self, rules: Rules) -> None:
+        """One run of the engine, from the best so far and random individuals."""
+        _, step, top, bits, code = self.unit_grid
+        grid = Encoding(self.centre - self.size, self.size * step, top, bits, code)
+        genes = draw(self.stream, len(self.centre_genes) * self.popsize).reshape(-1, self.popsize)
+        genes[:, 0] = self.centre_genes
+        genes, costs, evaluations, _ = run_generations(self.cost, grid, genes, rules, self.stream)
+        before, self.centre, self.best = self.centre, decode(grid, genes)[0].copy(), float(costs[0])
+        self.evaluations += evaluations
+        self.trusts_bowl = False
+        if np.abs(self.centre - before).max() > EDGE * self.size or self.best == math.inf:
+            self.size *= GROW
+            return
+        if costs[-1] <= self.best + self.tolerance:  # the survivors agree; do the grid's faces?
+            reach = self.size * np.eye(len(before))
+            faces = self.cost(self.centre + np.vstack([reach, -reach]))
+            self.evaluations += len(faces)
+            self.settled = bool(np.all(faces <= self.best + self.tolerance))
+        self.size *= SHRINK
+
+    def measure(self) -> curvature.Bowl | None:
+        self.evaluations += curvature.probes(len(self.centre))
+        return curvature.measure(self.cost, self.centre, self.size, self.best)
+
+    def turn(self, bowl: curvature.Bowl) -> bool:
+        """Make the bowl round on the grid. False if it already is."""
+        turn = bowl.turn()
+        if turn is not None:
+            self.cost = on_axes(self.cost, self.centre, turn)
+            self.origin, self.axes = self.origin + self.centre @ self.axes, turn @ self.axes
+            self.centre = np.zeros(len(turn))
+        return turn is not None
+
+    def descend(self, bowl: curvature.Bowl) -> bool:
+        """Take a Newton step, if the cost falls by at least half of what the bowl promised."""
+        step, promised = bowl.descent(REACH)
+        if promised <= self.tolerance:
+            self.settled = self.trusts_bowl
+            return self.settled
+        target = self.centre + self.size * step
+        found = float(self.cost(target[None])[0])
+        self.evaluations += 1
+        if self.best - found < promised / 2:
+            return False
+        length = float(step @ step) ** 0.5
+        self.centre, self.best, self.trusts_bowl = target, found, True
+        self.size *= GROW if length > EDGE * REACH else length / 8
+        return True

@@ -14,7 +14,7 @@ from .jit import compiled
 from .selection import count_pairs, fitness_areas, make_wheel, rank_areas, select_parents
 from .stream import Seed, new_stream
 from .survival import survivors
-from .variation import crossover, flip_table, mutate
+from .variation import Flips, crossover, flip_table, mutate
 
 MAX_POPSIZE = 20_000
 MAX_GENERATIONS = 100_000
@@ -30,7 +30,7 @@ class Rules(NamedTuple):
     elite: int
     max_pool: int
     pool_counts_pairs: bool
-    flips: np.ndarray
+    flips: Flips
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ class Settings:
         rank_pool = math.ceil(sum(self.popsize / rank for rank in range(1, self.popsize + 1)))
         counts = self.generations, self.switch, self.elite, self.max_pool or rank_pool
         generations, switch, elite, max_pool = map(int, counts)
-        flips = flip_table(self.p_mut)
+        flips = flip_table(self.p_mut, 2 * max_pool)
         return Rules(generations, switch, elite, max_pool, self.pool == "pairs", flips)
 
 

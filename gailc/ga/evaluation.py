@@ -1,16 +1,20 @@
 """Costs of a population: any Python function, or a quadratic that never leaves compiled code."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numba.extending import overload
 
 from .encoding import Encoding, decode, decode_into
-from .jit import compiled
+from .jit import aligned_words, compiled
 
-Cost = Callable[[np.ndarray], np.ndarray]  # (individuals, variables) -> (individuals,)
-BLOCK = 256  # individuals decoded at a time, so that they stay in the first-level cache
+BLOCK = 224  # individuals decoded at a time, so that they stay in the first-level cache
+
+
+class Cost(Protocol):
+    """A function from vectors, shape (individuals, variables), to one cost each."""
+
+    def __call__(self, x: np.ndarray, /) -> np.ndarray: ...
 
 
 class Quadratic(NamedTuple):
@@ -68,8 +72,8 @@ def _quadratic_costs(factor: np.ndarray, encoding: Encoding, genes: np.ndarray) 
     for j in range(len(factor)):
         for k in range(len(factor)):
             padded[j, k] = factor[j, k]
-    x, rows = np.ones((size, BLOCK)), np.zeros(4 * BLOCK)
-    costs = np.zeros(genes.shape[1] + BLOCK)
+    x, rows = _filled(size * BLOCK, 1.0).reshape(size, BLOCK), _filled(4 * BLOCK, 0.0)
+    costs = _filled(genes.shape[1], 0.0)
     for start in range(0, genes.shape[1], BLOCK):
         decode_into(x, encoding, genes, start)
         count = min(BLOCK, genes.shape[1] - start)
@@ -88,7 +92,15 @@ def _quadratic_costs(factor: np.ndarray, encoding: Encoding, genes: np.ndarray) 
                 v = rows[i], rows[BLOCK + i], rows[2 * BLOCK + i], rows[3 * BLOCK + i]
                 costs[at] = _add_dot(costs[at], v, v)
                 rows[i] = rows[BLOCK + i] = rows[2 * BLOCK + i] = rows[3 * BLOCK + i] = 0
-    return costs[: genes.shape[1]]
+    return costs
+
+
+@compiled
+def _filled(count: int, value: float) -> np.ndarray:
+    numbers = aligned_words(count).view(np.float64)
+    for i in range(count):
+        numbers[i] = value
+    return numbers
 
 
 @compiled

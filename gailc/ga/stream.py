@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .jit import compiled
+from .jit import aligned_words, compiled
 
 LANES = 64
 Seed = int | Sequence[int] | np.random.SeedSequence
@@ -12,14 +12,16 @@ Seed = int | Sequence[int] | np.random.SeedSequence
 
 def new_stream(rng: np.random.Generator) -> np.ndarray:
     """The state: words a, b and c of every lane, then the counter that the lanes share."""
-    return rng.integers(2**64, size=3 * LANES + 1, dtype=np.uint64)
+    stream = aligned_words(3 * LANES + 1)
+    stream[:] = rng.integers(2**64, size=len(stream), dtype=np.uint64)
+    return stream
 
 
 @compiled
 def draw(stream: np.ndarray, count: int) -> np.ndarray:
     """`count` random 64-bit words. Advances `stream` in place."""
     rounds = (count + LANES - 1) // LANES
-    words = np.empty(rounds * LANES, np.uint64)
+    words = aligned_words(rounds * LANES)
     for start in range(rounds):
         counter = stream[3 * LANES]
         for lane in range(LANES):

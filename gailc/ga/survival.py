@@ -4,36 +4,63 @@ import numpy as np
 
 from .jit import compiled
 
-SHORT = 12  # insertion sort takes over at this length
+SHORT = 32  # runs up to this length are sorted by counting
+SAMPLE = 128  # costs from which the cut is guessed
 
 
 @compiled
 def survivors(genes: np.ndarray, costs: np.ndarray, popsize: int) -> tuple[np.ndarray, np.ndarray]:
-    """The chromosomes and costs of the `popsize` cheapest individuals. Reorders `costs`."""
-    order = _sort_head(costs, popsize)
+    """The chromosomes and costs of the `popsize` cheapest individuals."""
+    keys, order = _at_most(costs, _generous_cut(costs, popsize))
+    if len(keys) < popsize:
+        keys, order = _at_most(costs, np.inf)
+    _sort_head(keys, order, popsize)
     kept = np.empty((len(genes), popsize), np.uint64)
     for word in range(len(genes)):
         for i in range(popsize):
             kept[word, i] = genes[word, order[i]]
-    return kept, costs[:popsize]
+    return kept, keys[:popsize]
 
 
 @compiled
-def _sort_head(keys: np.ndarray, head: int) -> np.ndarray:
-    """Quicksort that leaves everything after the first `head` keys unsorted. Returns the order.
+def _generous_cut(costs: np.ndarray, popsize: int) -> float:
+    """A cost that, by a sample, a few more than `popsize` individuals reach."""
+    expected = SAMPLE * popsize / len(costs)
+    rank = int(expected + 2 * expected**0.5)
+    if len(costs) < 4 * SAMPLE or rank >= SAMPLE:
+        return np.inf
+    keys, order = _at_most(costs[:SAMPLE], np.inf)
+    _sort_head(keys, order, rank + 1)
+    return float(keys[rank])
 
-    Nine children in ten die, and a converged population is mostly ties. NumPy's partition and
-    argsort, as numba compiles them, would take longer than the rest of a generation.
+
+@compiled
+def _at_most(costs: np.ndarray, cut: float) -> tuple[np.ndarray, np.ndarray]:
+    """The costs up to `cut` and their indices, found without branches."""
+    keys, order = np.empty(len(costs)), np.empty(len(costs), np.uint32)
+    count = np.uint64(0)
+    for i in range(len(costs)):
+        order[count] = i
+        count += np.uint64(costs[i] <= cut)
+    for i in range(count):
+        keys[i] = costs[order[i]]
+    return keys[:count], order
+
+
+@compiled
+def _sort_head(keys: np.ndarray, order: np.ndarray, head: int) -> None:
+    """Quicksort both arrays by `keys`, leaving all after the first `head` unsorted.
+
+    A converged population is mostly ties. NumPy's partition and argsort, as numba compiles them,
+    would take longer than the rest of a generation.
     """
-    order = np.empty(len(keys), np.uint32)
-    for i in range(len(keys)):
-        order[i] = i
     stops = np.empty(head + 2, np.int64)  # the ends of the runs that are still unsorted
+    scratch = np.empty(SHORT), np.empty(SHORT, np.uint32), np.empty(SHORT, np.uint8)
     stops[0], depth, start = len(keys), 0, 0
     while start < head:
         stop = stops[depth]
         if stop - start <= SHORT:
-            _insertion_sort(keys, order, start, stop)
+            _sort_short(keys, order, start, stop, scratch)
             start, depth = stop, depth - 1
             continue
         a, b, c = keys[start], keys[(start + stop) // 2], keys[stop - 1]
@@ -48,7 +75,6 @@ def _sort_head(keys: np.ndarray, head: int) -> np.ndarray:
         else:
             depth += stops[depth] < head or split < head
             stops[depth] = split
-    return order
 
 
 @compiled
@@ -64,10 +90,19 @@ def _partition(keys: np.ndarray, order: np.ndarray, start: int, stop: int, pivot
 
 
 @compiled
-def _insertion_sort(keys: np.ndarray, order: np.ndarray, start: int, stop: int) -> None:
-    for i in range(start + 1, stop):
-        key, index, at = keys[i], order[i], i
-        while at > start and keys[at - 1] > key:
-            keys[at], order[at] = keys[at - 1], order[at - 1]
-            at -= 1
-        keys[at], order[at] = key, index
+def _sort_short(
+    keys: np.ndarray, order: np.ndarray, start: int, stop: int, scratch: tuple[np.ndarray, ...]
+) -> None:
+    """Each key goes after all the smaller ones. Counting them vectorises and needs no branches."""
+    run, indices, ties = scratch
+    for i in range(SHORT):
+        run[i], ties[i] = np.inf, 0
+    for i in range(stop - start):
+        run[i], indices[i] = keys[np.uint64(start + i)], order[np.uint64(start + i)]
+    for i in range(stop - start):
+        smaller = np.uint64(0)
+        for j in range(len(run)):
+            smaller += np.uint64(run[j] < run[i])
+        at = np.uint64(start) + smaller + np.uint64(ties[smaller])
+        keys[at], order[at] = run[i], indices[i]
+        ties[smaller] += 1

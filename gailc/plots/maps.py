@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Ellipse
-from matplotlib.ticker import FormatStrFormatter, NullLocator
+from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from .. import harmonics
 from ..result import Result
@@ -50,14 +50,14 @@ def _draw(
         image, ax=axes, location="bottom", shrink=0.6, aspect=35, pad=0.04, label=label
     )
     if isinstance(norm, SymLogNorm):
-        bar.formatter = FormatStrFormatter("%g")
+        bar.formatter = StrMethodFormatter("{x:g}")
         bar.ax.xaxis.set_minor_locator(NullLocator())
 
 
 def _wide_range(
     maps: Mapping[str, np.ndarray], linear_below: float, *, signed: bool = True
 ) -> Normalize:
-    top = max(10 * linear_below, *(float(np.abs(one_map).max()) for one_map in maps.values()))
+    top = max(2 * linear_below, *(float(np.abs(one_map).max()) for one_map in maps.values()))
     return SymLogNorm(linear_below, vmin=-top if signed else 0, vmax=top)
 
 
@@ -94,9 +94,9 @@ def residuals(study: Study) -> Figure:
     }
     figure = Figure(figsize=(7, 5.6))
     top, bottom = (list(row) for row in figure.subplots(2, 2))
-    label = "clean map − input CMB (µK; logarithmic beyond 1 µK)"
-    _draw(figure, top, means, label, _wide_range(means, 1))
-    _draw(figure, bottom, spreads, label, _wide_range(spreads, 1, signed=False), "viridis")
+    label = "clean map − input CMB (µK; logarithmic beyond 10 µK)"
+    _draw(figure, top, means, label, _wide_range(means, 10))
+    _draw(figure, bottom, spreads, label, _wide_range(spreads, 10, signed=False), "viridis")
     return figure
 
 

@@ -1,11 +1,12 @@
 """How well the searches and the estimators do."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from ..replication.league import PLANE_DEG, Score
 from ..result import Result
@@ -27,8 +28,8 @@ def sweep(rates: Sequence[float], costs: Sequence[float], least: float) -> Figur
     x, y = 100 * np.array(rates)[order], np.array(costs)[order]
     figure = Figure(figsize=(7, 5.4))
     whole, close = figure.subplots(2, sharex=True)
-    for ax in (whole, close):
-        ax.plot(x, y, "o-", linewidth=0.5, markersize=3, label="final value of one GA run")
+    for ax, style in ((whole, "o-"), (close, "o")):
+        ax.plot(x, y, style, linewidth=0.5, markersize=3, label="final value of one GA run")
         label = f"best: {y.min():.2f} at {x[y.argmin()]:.3g}%"
         ax.plot(x[y.argmin()], y.min(), "*", markersize=11, label=label)
         _minimum(ax, least)
@@ -40,13 +41,11 @@ def sweep(rates: Sequence[float], costs: Sequence[float], least: float) -> Figur
     return figure
 
 
-def _trace(ax: Axes, result: Result, first: int = 0, **style: object) -> np.ndarray:
-    """Every individual from generation `first` on, each population from worst to best."""
+def _trace(ax: Axes, result: Result, **style: Any) -> np.ndarray:
+    """Every individual in turn, each population from worst to best."""
     assert result.trace, "run with trace=True"
-    costs = result.trace.costs[:, ::-1]
-    individual, shown = np.arange(costs.size).reshape(costs.shape), costs[first:]
-    ax.plot(individual[first:].ravel(), shown.ravel(), linewidth=0.6, rasterized=True, **style)
-    return shown
+    ax.plot(result.trace.costs[:, ::-1].ravel(), rasterized=True, **{"linewidth": 0.6, **style})
+    return result.trace.costs
 
 
 def _rate(result: Result) -> str:
@@ -57,18 +56,18 @@ def _rate(result: Result) -> str:
 def traces(unmutated: Result, best: Result, high: Result, least: float) -> Figure:
     """Fig. 10."""
     figure = Figure(figsize=(7, 7.4))
-    top, middle, bottom = figure.subplots(3, height_ratios=(1.3, 1, 1))
+    top, middle, bottom = figure.subplots(3, sharex=True, height_ratios=(1.3, 1, 1))
     _trace(top, high, color="C4", label=f"{_rate(high)} (high)")
-    _trace(top, unmutated, color="C2", label=f"{_rate(unmutated)} (none)")
-    generations = len(_trace(top, best, color="C0", label=f"{_rate(best)} (best)"))
+    costs = _trace(top, best, color="C5", label=f"{_rate(best)} (best)")
+    _trace(top, unmutated, color="C3", linewidth=1.4, label=f"{_rate(unmutated)} (none)")
     top.set_yscale("log")
-    early = _trace(middle, best, generations // 40, color="C0")
-    late = _trace(bottom, best, generations // 8, color="C0")
-    for ax, ceiling in (
-        (middle, np.median(early[0])),
-        (bottom, 1.5 * late[:, -1].max() - 0.5 * least),
-    ):
-        ax.set_ylim(least - 0.06 * (ceiling - least), ceiling)
+    leaders, last_of_each = costs[:, 0], np.arange(1, len(costs) + 1) * costs.shape[1]
+    for ax, settled in ((middle, len(costs) // 40), (bottom, len(costs) // 4)):
+        _trace(ax, best, color="C5", alpha=0.6)
+        ax.plot(last_of_each, leaders, color="C0", label="best of each generation")
+        span = 1.4 * max(leaders[settled:].max() - least, 1e-3 * least)
+        ax.set_ylim(least - 0.06 * span, least + span)
+    middle.legend(loc="upper right", frameon=True, framealpha=0.95)
     for ax in (top, middle, bottom):
         _minimum(ax, least)
         ax.set_ylabel(SIGMA)
@@ -108,6 +107,7 @@ def gap_by_rate(study: Study) -> Figure:
     top.set(yscale="log", ylabel=r"$\sigma^2$ above the analytic minimum (%)")
     top.legend()
     bottom.hist(x[gaps.argmin(axis=1)], min(16, len(x)), (x.min(), x.max()), edgecolor="white")
+    bottom.locator_params(axis="y", integer=True)
     bottom.set(xlabel=RATE, ylabel="skies with their\nbest run here")
     return figure
 
@@ -132,14 +132,19 @@ def ablation(gaps: Mapping[str, np.ndarray], floor: float) -> Figure:
 def league(scores: Mapping[str, Score]) -> Figure:
     """The estimators, in the order given, with SS-ILC's values dashed."""
     figure = Figure(figsize=(8, 0.27 * len(scores) + 1.1))
-    axes = figure.subplots(1, 3, sharey=True)
+    axes = figure.subplots(1, 3, sharey=True, width_ratios=(1, 1, 1.35))
     labels = (f"rms error, |b| > {PLANE_DEG:g}° (µK)", "rms error, full sky (µK)", "power bias (%)")
     for column, (ax, label, unit) in enumerate(zip(axes, labels, (1, 1, 100), strict=True)):
         value, error = unit * np.array([score[column] for score in scores.values()]).T
         ax.errorbar(value, range(len(scores)), xerr=error, fmt="o", elinewidth=0.9)
         ax.axvline(unit * scores["SS-ILC"][column][0], color="black", linestyle="--", linewidth=0.8)
-        ax.set_xscale("symlog", linthresh=1 if unit == 100 else 0.1, subs=range(2, 10))
-        ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
+        if unit == 1:
+            ax.set(xscale="log", xlim=(value.min() / 1.5, value.max() * 2))
+        else:
+            ax.set_xscale("symlog", linthresh=1)
+            ax.set_xlim(min(-1, 2 * value.min()), max(1, 3 * value.max()))
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        ax.xaxis.set_minor_formatter(NullFormatter())
         ax.set_xlabel(label)
         ax.grid(axis="y", color="0.9")
     axes[0].set_yticks(range(len(scores)), list(scores))

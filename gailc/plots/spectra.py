@@ -86,8 +86,7 @@ def mutation_bias(study: Study) -> Figure:
     _series(ax, *study.bias("best"), label=NAMES["best"])
     _series(ax, *study.bias("unmutated"), index=1, label=NAMES["unmutated"])
     _zero(ax)
-    ax.set_yscale("symlog", linthresh=100)
-    ax.set(xlabel=ELL, ylabel=r"mean $D_\ell$ − theory (µK²; logarithmic beyond 100)")
+    ax.set(xlabel=ELL, ylabel=r"mean $D_\ell$ − theory (µK²)")
     figure.legend(ncols=2, loc="outside upper center")
     return figure
 

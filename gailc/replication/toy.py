@@ -32,6 +32,6 @@ def toy_generation(seed: int, p_mut: float = 0.15) -> Toy:
     parents = selection.select_parents(selection.make_wheel(areas), 1, random)
     children = variation.crossover(genes, parents, random)
     mutated = children.copy()
-    variation.mutate(mutated, variation.flip_table(p_mut), random)
+    variation.mutate(mutated, variation.flip_table(p_mut, 2), random)
     before, crossed, after = (encoding.alleles(code, g) for g in (genes, children, mutated))
     return Toy(x, before, areas / areas.sum(), float(spin), parents[:, 0], crossed, after)
