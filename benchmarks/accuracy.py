@@ -1,0 +1,146 @@
+"""The statistical figures of docs/costs-and-solvers.md. Those on real maps need the lite files."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import gailc
+from gailc import ga, harmonics, seds
+from gailc.galaxy import galaxy
+from gailc.replication import league
+from gailc.replication.trial import trial_cost
+from gailc.units import cmb_per_rj
+
+from .common import publish
+from .interfaces import simulator
+
+SKIES, SEED = 200, 2027
+
+
+def _reaches_the_minimum() -> None:
+    lite = gailc.load_sky("lite")
+    sources = {f"{n} simulated bands": simulator(n) for n in (3, 5, 8, 20, 30)}
+    sources["the paper's 12, simulated"] = gailc.Simulator()
+    sources["the same, without noise"] = gailc.Simulator(noise=False)
+    skies = {name: [s.sky(i, seed=SEED) for i in range(SKIES)] for name, s in sources.items()}
+    rows = []
+    for name, group in (skies | {"lite, 200 seeds": [lite] * SKIES}).items():
+        runs = [gailc.clean(sky, seed=i) for i, sky in enumerate(group)]
+        gaps = np.array(
+            [run.cost / gailc.clean(run.sky, solver="analytic").cost - 1 for run in runs]
+        )
+        rows.append(
+            {
+                "sky": name,
+                "within 1e-8": np.mean(np.abs(gaps) < 1e-8),
+                "worst gap": np.abs(gaps).max(),
+                "converged": np.mean([run.converged for run in runs]),
+                "median evaluations": int(np.median([run.evaluations for run in runs])),
+                "largest weight": max(np.abs(run.weights).max() for run in runs),
+            }
+        )
+    formats = {
+        "within 1e-8": ".1%",
+        "converged": ".1%",
+        "worst gap": ".0e",
+        "largest weight": ",.0f",
+    }
+    publish("reach", rows, formats)
+
+
+def _multimodal() -> None:
+    rows = []
+    for popsize in (4, 32, 256):
+        row: dict[str, object] = {"popsize": popsize}
+        for variables in (2, 5, 11):
+            starts = np.random.default_rng(SEED).uniform(-2, 2, (50, variables))
+            runs = [
+                ga.minimize(trial_cost, start, 5, seed=i, popsize=popsize, polish=True)
+                for i, start in enumerate(starts)
+            ]
+            found, spent = (
+                np.mean([run.cost < 1 + 1e-8 for run in runs]),
+                np.median([run.evaluations for run in runs]),
+            )
+            row[f"{variables} variables"] = f"{found:.0%} ({spent:,.0f})"
+        rows.append(row)
+    publish("multimodal", rows, {})
+
+
+def _unfamiliar() -> gailc.Simulator:
+    """Spectra that the penalty's family lacks, seen through bandpasses that are wrong by 1%."""
+    source, model = gailc.Simulator(galaxy(12)), galaxy(13)
+    base = source.foreground_sky
+    extra = [
+        cmb_per_rj(f)
+        * (
+            0.2 * model.dust * seds.dust_rj(f, 2.2, 9.5)
+            + 0.5 * model.synchrotron * (f / 30) ** (-2.6 - 0.1 * np.log(f / 30))
+        )
+        for f in base.freqs_ghz
+    ]
+    gains = np.random.default_rng(SEED).normal(1, 0.01, (len(extra), 1))
+    modes = gains * (base.modes + harmonics.analyse(np.array(extra), base.resolution.lmax))
+    source.foreground_sky = replace(base, modes=modes)
+    return source
+
+
+def _models() -> Iterator[tuple[str, gailc.Simulator]]:
+    yield "the mock's Galaxy", gailc.Simulator()
+    yield (
+        "Galaxy, seed 11, 1.5 times the spectral scatter",
+        gailc.Simulator(galaxy(11, variation=1.5)),
+    )
+    yield "Galaxy with cold dust, curved synchrotron and 1% bandpass errors", _unfamiliar()
+    yield "PySM (seen during development)", gailc.Simulator("pysm")
+
+
+def _shrinkage() -> None:
+    entrants = {
+        cost: {"cost": cost, "solver": "analytic"}
+        for cost in ("reduced_variance", "shrunk_variance")
+    }
+    rows = []
+    for name, source in _models():
+        ss, shrunk = league.score(source, entrants, SKIES, seed=SEED, progress=False).values()
+        rows.append(
+            {
+                "foregrounds": name,
+                "error off the plane (µK)": f"{ss[0][0]:.2f} → {shrunk[0][0]:.2f}",
+                "gain": ss[0][0] / shrunk[0][0],
+                "full-sky error (µK)": f"{ss[1][0]:.2f} → {shrunk[1][0]:.2f}",
+                "power bias": f"{ss[2][0]:+.2%} → {shrunk[2][0]:+.2%} (± {shrunk[2][1]:.2%})",
+            }
+        )
+    publish("shrinkage", rows, {"gain": ".2f"})
+
+
+def _recipes() -> None:
+    lite = gailc.load_sky("lite")
+    recipes: dict[str, dict[str, Any]] = {"SS-ILC": {}, "shrunk": {"cost": "shrunk_variance"}}
+    recipes["SS-ILC, zones at 20°"] = {"regions": gailc.latitude_zones(20)}
+    for edge in (20, 10, 15, 25):
+        recipes[f"shrunk, zones at {edge}°"] = {
+            "cost": "shrunk_variance",
+            "regions": gailc.latitude_zones(edge),
+        }
+    maps = {name: gailc.clean(lite, **settings).map for name, settings in recipes.items()}
+    maps["WMAP ILC (rebuilt)"] = lite.comparisons["WMAP ILC (rebuilt)"]
+    planck = ("SMICA", "NILC", "Commander")
+    rows = [
+        {
+            "µK rms from": name,
+            **{other: np.std(one_map - lite.comparisons[other]) for other in planck},
+        }
+        for name, one_map in maps.items()
+    ]
+    publish("recipes", rows, dict.fromkeys(planck, ".2f"))
+
+
+def main() -> None:
+    _reaches_the_minimum()
+    _multimodal()
+    _shrinkage()
+    _recipes()

@@ -1,0 +1,43 @@
+"""The paper's whole Monte Carlo study, and how it scales with cores and skies."""
+
+import tempfile
+
+from gailc.parallel import cores
+from gailc.replication.published import SECONDS_PER_INSTANCE
+
+from .common import PEAK_GB, machine, publish, python
+
+STUDY = f"""
+import time, gailc
+from concurrent.futures import ThreadPoolExecutor
+simulator = gailc.Simulator()
+gailc.clean(simulator.sky(), solver="paper_ga", generations=1)
+start = time.perf_counter()
+gailc.monte_carlo(simulator, skies, executor=ThreadPoolExecutor(workers), progress=False)
+print(time.perf_counter() - start, {PEAK_GB})
+"""
+
+
+def main() -> None:
+    rows, alone = [], 0.0
+    for skies, workers in ((20, 1), (20, cores()), (200, cores())):
+        with tempfile.TemporaryDirectory() as cache:
+            seconds, gb = python(
+                f"skies, workers = {skies}, {workers}{STUDY}", {"GAILC_CACHE": cache}
+            )
+        each = seconds / (128 * skies)
+        alone = alone or each
+        rows.append(
+            {
+                "skies × 128 rates": skies,
+                "cores": workers,
+                "seconds": seconds,
+                "against one core": alone / each,
+                "peak GB": gb,
+            }
+        )
+    note = (
+        f"One instance takes {1e3 * alone:.1f} ms on one core. The paper's took "
+        f"{SECONDS_PER_INSTANCE:,} s, on other and older hardware. {machine()}"
+    )
+    publish("study", rows, {"seconds": ".0f", "against one core": ".2f", "peak GB": ".2f"}, note)
