@@ -87,7 +87,7 @@ the plane, symmetric between north and south, which favours even ℓ.""")
 #
 # Averaging the residual maps over the skies removes most of what is random, and keeps the foreground
 # that the weights cannot cancel. The paper bounds its power without saying whether it means $C_\ell$
-# or $D_\ell = \ell(\ell+1)C_\ell/2\pi$. We read it as $D_\ell$, the stricter choice.
+# or $D_\ell = \ell(\ell+1)C_\ell/2\pi$. We read it as $D_\ell$, the stricter choice for $\ell > 2$.
 
 # %%
 bound = published.RESIDUAL_POWER_UK2

@@ -88,6 +88,6 @@ say(f"""The paper's GA has a median gap of {median["the paper's GA"]:.1e}. Gray 
 {median["Gray coding + whitening"]:.1e}.
 
 gailc's default, `solver="ga"`, uses all three remedies. It also works on a coarse grid, which it
-moves and shrinks around the best individual. It takes
+moves and shrinks around the best individual; on σ² it only ever breeds. It takes
 {np.median([r.evaluations for r in converging]):,.0f} evaluations, where the paper's GA takes
 {paper_run.evaluations:,}. No GA can go *below* SS-ILC's σ²: that is the exact minimum.""")

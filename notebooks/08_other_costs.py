@@ -58,7 +58,7 @@ gailc.clean(data, cost=cubed, seed=preset.seed)
 # | skewness, kurtosis | $S^2$, $K^2$ |
 # | negentropy | $S^2/12 + K^2/48$ |
 # | Huber | quadratic within the CMB's rms, linear beyond |
-# | shrunk variance | $\sigma^2$, plus a penalty on noise and on letting known Galactic spectra through, whose strength the data set |
+# | shrunk variance | $\sigma^2$, plus penalties on noise and Galactic spectra that the data scale |
 #
 # SS-ILC also enters with a mask, with zones of latitude, with multipole bins, and with dust nulled.
 #

@@ -1,0 +1,178 @@
+"""Each operator against its definition. Statistical tests go through `agrees`."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from gailc import InputError, ga
+from gailc.ga import encoding, evaluation, selection, stream, survival, variation
+
+
+def agrees(counts, probabilities):
+    """A chi-squared test at 1 in 10,000, with the rare outcomes pooled."""
+    expected = np.sum(counts) * np.asarray(probabilities) / np.sum(probabilities)
+    rare = expected < 10
+    counts = np.asarray(counts)
+    if rare.any():
+        counts, expected = (np.append(v[~rare], v[rare].sum()) for v in (counts, expected))
+    return stats.chisquare(counts, expected).pvalue > 1e-4
+
+
+def bits_of(words):
+    """(words, individuals) -> (individuals, genes)"""
+    return np.unpackbits(words.T.copy().view(np.uint8), axis=1, bitorder="little")
+
+
+@pytest.fixture
+def random():
+    return stream.new_stream(np.random.default_rng(1))
+
+
+def mutations(p_mut, random, shape=(5, 20_001)):
+    genes = np.zeros(shape, np.uint64)
+    variation.mutate(genes, variation.flip_table(p_mut, shape[1]), random)
+    return bits_of(genes)
+
+
+def test_the_harness_rejects_a_rate_that_is_two_per_cent_off(random):
+    flips = mutations(0.0306, random).sum(axis=1)
+    assert not agrees(np.bincount(flips, minlength=321), stats.binom.pmf(range(321), 320, 0.03))
+
+
+def test_every_lane_is_numpys_sfc64(random):
+    start = random.copy()
+    words = np.concatenate([stream.draw(random, 5 * stream.LANES) for _ in range(2)])
+    for lane in range(stream.LANES):
+        reference = np.random.SFC64()
+        state = np.append(start[lane : -1 : stream.LANES], start[-1])
+        reference.state = {**reference.state, "state": {"state": state}}
+        assert np.array_equal(words[lane :: stream.LANES], reference.random_raw(10))
+
+
+@pytest.mark.parametrize("p_mut", [0.0005, 0.01, 0.0635, 0.4])
+def test_mutation_flips_each_gene_independently(p_mut, random):
+    flipped = mutations(p_mut, random)
+    binomial = stats.binom.pmf(range(321), 320, p_mut)
+    assert agrees(np.bincount(flipped.sum(axis=1), minlength=321), binomial)
+    assert agrees(flipped.sum(axis=0), np.ones(320))
+    pair = np.outer([1 - p_mut, p_mut], [1 - p_mut, p_mut]).ravel()
+    for a, b in ((flipped[:, ::2], flipped[:, 1::2]), (flipped[:-1:2], flipped[1::2])):
+        assert agrees(np.bincount((2 * a + b).ravel(), minlength=4), pair)
+
+
+def test_mutation_has_the_right_rate_and_scatter_in_a_tiny_population(random):
+    totals = [mutations(0.05, random, (1, 5)).sum() for _ in range(3000)]
+    assert agrees(np.bincount(totals, minlength=321), stats.binom.pmf(range(321), 320, 0.05))
+    assert not mutations(0, random).any()
+
+
+def test_crossover_tosses_a_fair_coin_for_each_gene(random):
+    parents = np.array([[0, 2**64 - 1]] * 2, np.uint64)
+    pairs = np.repeat(np.array([[0], [1]], np.uint32), 5000, axis=1)
+    first, second = np.split(bits_of(variation.crossover(parents, pairs, random)), 2)
+    assert np.array_equal(first, 1 - second)
+    assert agrees(
+        np.bincount(first.sum(axis=1), minlength=129), stats.binom.pmf(range(129), 128, 0.5)
+    )
+
+
+def test_crossover_conserves_the_alleles_of_a_pair(random):
+    genes = stream.draw(random, 30).reshape(3, 10)
+    pairs = np.random.default_rng(0).integers(10, size=(2, 77), dtype=np.uint32)
+    first, second = np.split(bits_of(variation.crossover(genes, pairs, random)), 2)
+    assert np.array_equal(first + second, bits_of(genes)[pairs].sum(axis=0))
+
+
+@pytest.mark.parametrize("by_rank", [True, False])
+def test_the_two_pointers_sit_opposite_on_the_wheel(by_rank, random):
+    costs = np.sort(np.random.default_rng(0).lognormal(size=30))
+    areas = selection.rank_areas(30) if by_rank else selection.fitness_areas(costs)
+    shares = 1 / (np.arange(1, 31) if by_rank else costs)
+    shares /= shares.sum()
+    parents = selection.select_parents(selection.make_wheel(areas), 100_000, random)
+    for pointer in parents:
+        assert agrees(np.bincount(pointer, minlength=30), shares)
+    middle = np.cumsum(shares) - shares / 2
+    apart = (middle[parents[0]] - middle[parents[1]]) % 1
+    assert np.all(np.abs(apart - 0.5) <= shares[parents].sum(axis=0) / 2 + 1e-9)
+
+
+@pytest.mark.parametrize(
+    "costs", [[0, 1, 5], [-3, -3, -3], [-9, -1, 4], [1, np.inf, np.inf], [np.inf] * 3]
+)
+def test_any_costs_give_a_wheel_that_favours_the_best(costs):
+    areas = selection.fitness_areas(np.array(costs, float))
+    assert areas[0] == 1
+    assert np.all(np.diff(areas) <= 0)
+    assert areas[-1] >= 0
+
+
+def test_the_pool_rule():
+    rank = selection.make_wheel(selection.rank_areas(400))
+    assert ga.Settings().rules().max_pool == 2628
+    assert selection.count_pairs(rank, 10**6, True) == 2628
+    assert selection.count_pairs(rank, 10**6, False) == 1314
+    steep = selection.make_wheel(np.array([1, 1e-30]))
+    assert selection.count_pairs(steep, 50, True) == 50
+
+
+@given(
+    st.integers(2, 3000), st.floats(0.01, 1), st.sampled_from([1, 3, 50, 10**9]), st.integers(0, 2)
+)
+def test_survivors_are_the_best_in_order(count, share, distinct, arrangement):
+    costs = np.random.default_rng(count).integers(distinct, size=count) - 1.0
+    costs[costs == 1] = np.inf
+    costs = [costs, np.sort(costs), np.sort(costs)[::-1].copy()][arrangement]
+    popsize = max(1, int(share * count))
+    labels, kept = survival.survivors(
+        np.arange(count, dtype=np.uint64)[None], costs.copy(), popsize
+    )
+    assert np.array_equal(kept, np.sort(costs)[:popsize])
+    assert np.array_equal(costs[labels[0]], kept)
+    assert len(set(labels[0])) == popsize
+
+
+@given(st.integers(1, 40), st.integers(2, 31), st.sampled_from([0, 1, 2]))
+def test_decoding_undoes_packing(variables, bits, code):
+    signed = code == encoding.SIGN_MAGNITUDE
+    top = 2 ** (bits - signed) - 1
+    integers = np.random.default_rng(bits).integers(
+        -top * signed, top, (9, variables), endpoint=True
+    )
+    plain = ga.Encoding(np.zeros(variables), np.ones(variables), top, bits, code)
+    assert np.array_equal(encoding.decode(plain, encoding.pack(plain, integers)), integers)
+
+
+def test_gray_neighbours_differ_in_one_gene():
+    gray = ga.Encoding(np.zeros(1), np.ones(1), 255, 8, encoding.GRAY)
+    genes = encoding.alleles(gray, encoding.pack(gray, np.arange(256)[:, None]))
+    assert np.all(np.abs(np.diff(genes, axis=0)).sum(axis=(1, 2)) == 1)
+
+
+def test_the_papers_encoding_spans_minus_one_to_2_355():
+    code = ga.offset_binary([-1], [1])
+    ends = encoding.decode(code, np.array([[0, 2**25 - 1]], np.uint64))
+    assert code.bits == 25
+    assert ends.ravel() == pytest.approx([-1, 2.3554431], abs=1e-12)
+    with pytest.raises(InputError, match="decimals"):
+        ga.sign_magnitude(1, 5, decimals=9)
+
+
+@pytest.mark.parametrize("code", [ga.offset_binary([-5, -5], [5, 5]), ga.sign_magnitude(2, 5)])
+def test_the_first_population_fills_the_priors_evenly(code):
+    x = encoding.decode(code, encoding.first_population(code, 20_000, np.random.default_rng(0)))
+    assert np.abs(x).max() <= 5
+    assert agrees(np.histogram2d(*x.T, 8, [[-5, 5]] * 2)[0].ravel(), np.ones(64))
+
+
+@given(st.integers(1, 33), st.integers(1, 700))
+def test_the_compiled_quadratic_is_the_sum_of_squares(variables, count):
+    rng = np.random.default_rng(count)
+    matrix, offset = rng.normal(size=(20, variables)), rng.normal(size=20)
+    code = ga.offset_binary(-np.ones(variables), np.ones(variables))
+    genes = encoding.first_population(code, count, rng)
+    expected = ((encoding.decode(code, genes) @ matrix.T + offset) ** 2).sum(axis=1)
+    found = evaluation._quadratic_costs(ga.Quadratic.of(matrix, offset).factor, code, genes)
+    assert found == pytest.approx(expected, rel=1e-11)

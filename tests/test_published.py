@@ -1,0 +1,56 @@
+"""What a visitor reads: the committed notebooks, and the docs with their examples."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from gailc.report.publishing import cell_sources
+
+ROOT = Path(__file__).parents[1]
+SOURCES = sorted(ROOT.glob("notebooks/*.py"))
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLE = re.compile(r"(?<!<!-- needs a cluster -->\n)```python\n(.*?)```", re.DOTALL)
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
+def test_a_notebook_agrees_with_its_source_and_is_clean(source):
+    path = source.with_suffix(".ipynb")
+    assert cell_sources(path) == cell_sources(source), "sync the pair: see docs/contributing.md"
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert "parameters" in cells[0].metadata.tags
+    assert "(globals()" in cells[1].source, "the parameters are checked first"
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert outputs
+    for output in outputs:
+        assert output.output_type in ("display_data", "execute_result")
+        text = "".join(value for kind, value in output.data.items() if kind.startswith("text"))
+        assert not re.search(r"(?<![\w>])/(\w+/)+", text), "a local path"
+
+
+def test_the_committed_results_stay_small():
+    files = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("figures/lite/*")]
+    assert sum(path.stat().st_size for path in files) < 20e6
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda p: p.stem
+)
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for example in EXAMPLE.findall(page.read_text()):
+        if 'load_sky("lite")' in example:
+            request.getfixturevalue("lite")
+        exec(example, namespace)
+    assert "gailc" in namespace
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "figures/lite/README.md"], ids=lambda p: p.stem)
+def test_links_and_named_tests_exist(page):
+    text = page.read_text()
+    links = re.findall(r"\]\((?!http)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/*.py"))
+    assert [name for name in re.findall(r"`(test_\w+)`", text) if f"def {name}(" not in tests] == []

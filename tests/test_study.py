@@ -1,0 +1,199 @@
+"""Sweeps and the Monte Carlo study: the same numbers however they are run, and nothing lost."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+
+import numpy as np
+import pytest
+
+import gailc
+from gailc import InputError, montecarlo, parallel
+from gailc.replication import claims
+from gailc.study import ARRAYS, sky_path
+
+RATES = [0, 0.01, 0.03]
+QUICK = {"popsize": 40, "generations": 30}
+
+
+def run(simulator, folder, skies=4, p_mut=RATES, **settings):
+    return gailc.monte_carlo(
+        simulator, skies, p_mut, checkpoints=folder, progress=False, **(QUICK | settings)
+    )
+
+
+def same(a, b):
+    return all(np.array_equal(getattr(a, name), getattr(b, name)) for name in ARRAYS)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def test_a_rate_gives_the_same_run_alone_and_in_any_sweep(mock):
+    forward, backward = (
+        gailc.sweep(mock, rates, seed=4, **QUICK) for rates in (RATES, RATES[::-1])
+    )
+    alone = gailc.clean(mock, solver="paper_ga", p_mut=0.03, seed=4, **QUICK)
+    assert [result.p_mut for result in forward] == RATES
+    assert forward[2].cost == backward[0].cost == alone.cost
+    assert np.array_equal(forward[2].weights, alone.weights)
+    with pytest.raises(InputError, match="p_mut"):
+        gailc.sweep(mock, [0.01, 5])
+
+
+def test_the_executor_does_not_matter(simulator, mock, tmp_path):
+    expected = run(simulator, tmp_path / "default")
+    costs = [result.cost for result in gailc.sweep(mock, RATES, cost="huber", **QUICK)]
+    for i, pool in enumerate([ThreadPoolExecutor(1), ProcessPoolExecutor(2, get_context("spawn"))]):
+        with pool:
+            assert same(run(simulator, tmp_path / str(i), executor=pool), expected)
+            assert [
+                r.cost for r in gailc.sweep(mock, RATES, cost="huber", executor=pool, **QUICK)
+            ] == costs
+
+
+def test_a_dask_cluster_that_loses_a_worker(simulator, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    size = {"skies": 30, "popsize": 400, "generations": 200}
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+    with (
+        cluster,
+        parallel.dask_executor(cluster.scheduler_address) as executor,
+        ThreadPoolExecutor(1) as side,
+    ):
+        running = side.submit(run, simulator, tmp_path / "dask", executor=executor, **size)
+        wait_for(lambda: list(tmp_path.glob("dask/*/sky_*")) or running.done())
+        cluster.workers[0].process.process._process.kill()
+        assert not running.done()
+        assert same(running.result(), run(simulator, tmp_path / "local", **size))
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_killed_study_resumes_to_the_same_numbers(simulator, tmp_path, how):
+    size = {"skies": 40, "p_mut": RATES, "popsize": 400, "generations": 200}
+    code = (
+        "import gailc, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        f"gailc.monte_carlo(gailc.Simulator(), checkpoints={str(tmp_path / 'a')!r}, **{size})"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: list(tmp_path.glob("a/*/sky_*")))
+        process.send_signal(how)
+    kept = {path: path.stat().st_ino for path in tmp_path.glob("a/*/sky_*")}
+    assert len(kept) < 40
+    assert same(run(simulator, tmp_path / "a", **size), run(simulator, tmp_path / "b", **size))
+    assert {path: path.stat().st_ino for path in kept} == kept
+    assert len(list((tmp_path / "a").iterdir())) == 1
+
+
+def test_more_skies_extend_a_study_and_a_damaged_one_is_redone(simulator, tmp_path):
+    first = run(simulator, tmp_path, 3)
+    damaged = sky_path(first.folder, 1)
+    content = bytearray(damaged.read_bytes())
+    content[len(content) // 2] ^= 1
+    damaged.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        gailc.Study.load(first.folder)
+    assert np.array_equal(run(simulator, tmp_path, 5).best[:3], first.best)
+    assert gailc.Study.load(first.folder).skies == 5
+
+
+def test_changed_settings_data_or_code_never_reuse_results(simulator, tmp_path, monkeypatch):
+    brighter = gailc.Simulator()
+    brighter.foreground_sky = replace(
+        brighter.foreground_sky, modes=1.01 * brighter.foreground_sky.modes
+    )
+    changes = [{}, {"seed": 1}, {"popsize": 41}, {"p_mut": [0, 0.01]}, {"prior": np.full(12, 2.0)}]
+    folders = {run(simulator, tmp_path, 1, **change).folder for change in changes}
+    folders.add(run(brighter, tmp_path, 1).folder)
+    assert len(folders) == 6
+
+    def after_writing(name):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+        return montecarlo.fingerprint({})
+
+    monkeypatch.setattr(montecarlo, "__file__", str(tmp_path / "montecarlo.py"))
+    assert (
+        after_writing("solvers.py")
+        == after_writing("plots/maps.py")
+        != after_writing("ga/engine.py")
+    )
+
+
+def test_a_study_in_format_1_opens(tmp_path):
+    """Written from the description in the docs. Every later version must pass this unchanged."""
+    resolution = {"nside": 2, "beam_deg": 9.0, "lmax": 2}
+    settings = {"format": 1, "label": "simulated", "p_mut": [0, 0.01], "theory_cl": [0, 0, 1]}
+    (tmp_path / "study.json").write_text(json.dumps(settings | {"resolution": resolution}))
+    modes = {name: np.full(5, i) for i, name in enumerate(["cmb", "best", "unmutated", "analytic"])}
+    weights = {"weights": np.eye(2), "analytic_weights": [0.5, 0.5]}
+    np.savez(tmp_path / "sky_000000.npz", costs=[6, 5], analytic_cost=4, **weights, **modes)
+    study = gailc.Study.load(tmp_path)
+    assert study.gaps.tolist() == [[0.5, 0.25]]
+    assert study.cl("unmutated").tolist() == [[0, 0, 4]]
+    (tmp_path / "study.json").write_text('{"format": 99}')
+    with pytest.raises(InputError, match="newer gailc"):
+        gailc.Study.load(tmp_path)
+
+
+def test_jobs_are_drawn_only_as_results_are_used():
+    drawn = []
+    results = parallel.run_all(drawn.append(i) or (lambda: time.sleep(0.001)) for i in range(10**6))
+    next(results)
+    results.close()
+    assert len(drawn) <= parallel.IN_FLIGHT
+
+
+@pytest.fixture(scope="module")
+def study(simulator, tmp_path_factory):
+    return run(simulator, tmp_path_factory.mktemp("study"), 120)
+
+
+def test_a_studys_statistics_are_those_of_its_maps(study, simulator):
+    skies = [simulator.sky(i) for i in range(study.skies)]
+    best = np.array(
+        [w[c.argmin()] @ s.maps for w, c, s in zip(study.weights, study.costs, skies, strict=True)]
+    )
+    residuals = best - [sky.cmb for sky in skies]
+    assert np.allclose(study.residual_maps("best"), residuals, atol=1e-7)
+    assert study.mean_residual_cl("best") == pytest.approx(
+        skies[0].spectrum(residuals.mean(axis=0))
+    )
+    assert study.bias("best")[0] == pytest.approx(
+        skies[0].spectrum(best).mean(axis=0) - study.theory_cl
+    )
+    assert study.gaps.min() > 0
+
+
+def test_only_the_paired_test_sees_the_ilc_bias(study):
+    bias, error = study.power_bias("analytic")
+    assert -11 / 1085 - 3 * error < bias < -5 * error
+    assert np.all(study.bias("analytic")[1][2:] > abs(bias) * study.theory_cl[2:])
+
+
+def test_verdicts_follow_the_numbers(study):
+    def verdicts(**maps):
+        return [
+            claim.verdict == claims.REPRODUCED
+            for claim in claims.study_claims(replace(study, **maps))
+        ]
+
+    perfect = {"best": study.cmb, "analytic": study.cmb, "unmutated": 2 * study.cmb}
+    assert verdicts(**perfect)[1:] == [True] * 4
+    assert verdicts(best=1.3 * study.cmb + 3, unmutated=study.cmb) == [False] * 5
+
+
+def test_a_simulated_sky_reproduces_no_claim_about_real_data(mock):
+    found = claims.data_claims("mock", gailc.sweep(mock, [0.01]), gailc.clean(mock))
+    assert {claim.verdict for claim in found} == {claims.NEEDS_PAPER}
