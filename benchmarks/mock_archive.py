@@ -15,8 +15,8 @@ from astropy.io import fits
 
 import gailc
 from gailc import downloads, harmonics, pysm, seds
+from gailc.bundled import pixel_window
 from gailc.galaxy import galaxy
-from gailc.tables import pixel_window
 
 # Written out again from the archives' documentation, so that a slip in gailc's own list shows.
 WMAP = {"K": 22.8, "Ka": 33.0, "Q": 40.6, "V": 60.8, "W": 93.5}

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from tqdm import TqdmWarning
 
+from .bundled import DATA
 from .errors import InputError, naming
 from .mapfile import read_map
 from .storage import cache_folder
-from .tables import DATA
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", TqdmWarning)  # in a notebook, about widgets that we do not use

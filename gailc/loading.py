@@ -8,6 +8,7 @@ import numpy as np
 from astropy.io import fits
 
 from . import downloads
+from .bundled import DATA, dl_per_cl
 from .errors import InputError, naming
 from .mapfile import read_map
 from .reduced_cache import Record, Reduced
@@ -16,7 +17,6 @@ from .resolution import Resolution
 from .simulation import Simulator
 from .sky import Sky, check_bands, check_theory, report_filled
 from .skyfile import Band, MapEntry, SkyFile, beside
-from .tables import DATA, dl_per_cl
 from .textfiles import read_multipole_table, read_yaml
 from .units import to_uk_cmb
 from .wmap_ilc import REGIONS_FILE, rebuild_wmap_ilc

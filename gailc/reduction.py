@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from . import harmonics
+from .bundled import pixel_window, planck_cl
 from .errors import InputError
 from .resolution import Resolution
-from .tables import pixel_window, planck_cl
 
 MAX_MISSING = 0.01  # fraction of pixels
 MAX_HOLE_DEG = 1.0  # radius

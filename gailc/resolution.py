@@ -7,8 +7,8 @@ from numbers import Real
 import numpy as np
 
 from . import harmonics
+from .bundled import pixel_window
 from .errors import InputError, check_count
-from .tables import pixel_window
 
 MAX_NSIDE = 256
 

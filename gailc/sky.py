@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import harmonics
+from .bundled import planck_cl
 from .errors import InputError, check_count, naming
 from .reduction import reduce_map
 from .resolution import Resolution
-from .tables import planck_cl
 
 MAX_BANDS = 64
 FREQ_RANGE_GHZ = (0.01, 5000.0)
@@ -67,7 +67,7 @@ class Sky:
         reduced = []
         for i, one_map in enumerate(maps):
             with naming(f"Band {names[i]}"):
-                pixels = np.ma.filled(np.asanyarray(one_map, float), np.nan)
+                pixels = np.asarray(np.ma.filled(np.asanyarray(one_map, float), np.nan))
                 if pixels.ndim != 1:
                     raise InputError(f"Expected one temperature map, not shape {pixels.shape}.")
                 depth = None if depths is None else depths[i]

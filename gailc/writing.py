@@ -9,12 +9,12 @@ import numpy as np
 from astropy.io import fits
 
 from . import __version__
+from .bundled import dl_per_cl
 from .errors import InputError
 from .plots.maps import result_summary
 from .plots.style import save_figure
 from .result import Result
 from .storage import replacing
-from .tables import dl_per_cl
 from .tabular import Rows, to_csv
 
 FORMAT = 1

@@ -8,7 +8,7 @@ import yaml
 
 import gailc
 from gailc import downloads, pysm
-from gailc.tables import DATA
+from gailc.bundled import DATA
 from gailc.wmap_ilc import REGIONS_FILE
 
 hypothesis.settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None)

@@ -65,7 +65,7 @@ def test_the_paper_preset_recovers_the_cmb_and_outlives_its_downloads(archive, c
     Flaky.faults += ["error"]
     sky, truth = gailc.load_sky("paper"), archive[1]
     assert Flaky.faults, "nothing was asked of the server"
-    assert sky.maps == pytest.approx(truth.maps, abs=0.5)
+    assert np.all(np.std(sky.maps - truth.maps, axis=1) < 1e-4 * np.std(truth.maps, axis=1))
     assert np.std(gailc.clean(sky).map - truth.cmb) < 0.12 * np.std(truth.cmb)
     assert list(sky.comparisons) == ["SMICA", "NILC", "Commander", "WMAP ILC"]
     assert np.array(list(sky.comparisons.values())) == pytest.approx(

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gailc
-from gailc import InputError, harmonics, seds, tables
+from gailc import InputError, bundled, harmonics, seds
 
 ZONES = gailc.latitude_zones(20)
 QUICK = {"popsize": 60, "generations": 40}
@@ -25,7 +25,7 @@ def lagrange(matrix, *nulled):
 
 def seen_theory(sky):
     """Eq. 16"""
-    return sky.theory_cl * (hp.gauss_beam(np.radians(9), 32) * tables.pixel_window(16, 32)) ** 2
+    return sky.theory_cl * (hp.gauss_beam(np.radians(9), 32) * bundled.pixel_window(16, 32)) ** 2
 
 
 def alms(sky):
@@ -49,7 +49,7 @@ def analytic(sky, cost="reduced_variance", **settings):
 def test_eq_13_in_pixels_is_eq_15_in_multipoles():
     sky = gailc.load_sky("mock", nside=4)
     ell, towards = np.arange(9), harmonics.directions(4)
-    seen = sky.theory_cl * (hp.gauss_beam(np.radians(36), 8) * tables.pixel_window(4, 8)) ** 2
+    seen = sky.theory_cl * (hp.gauss_beam(np.radians(36), 8) * bundled.pixel_window(4, 8)) ** 2
     covariance = np.polynomial.legendre.legval(
         towards.T @ towards, (2 * ell + 1) * seen / (4 * np.pi)
     )

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gailc
-from gailc import InputError, harmonics, tables, units
+from gailc import InputError, bundled, harmonics, units
 from gailc.resolution import Resolution
 
 
@@ -19,7 +19,7 @@ def random_alm(lmax, lmin=2, seed=0):
 
 def observed(alm, nside, fwhm_deg):
     lmax = hp.Alm.getlmax(len(alm))
-    window = hp.gauss_beam(np.radians(fwhm_deg), lmax) * tables.pixel_window(nside, lmax)
+    window = hp.gauss_beam(np.radians(fwhm_deg), lmax) * bundled.pixel_window(nside, lmax)
     return hp.alm2map(hp.almxfl(alm, window), nside)
 
 
@@ -28,13 +28,13 @@ def prepared(one_map, fwhm_deg=1.0, **settings):
 
 
 def test_the_tables_hold_the_published_values():
-    window = tables.pixel_window(16, 47)[[2, 10, 20, 32, 47]]
+    window = bundled.pixel_window(16, 47)[[2, 10, 20, 32, 47]]
     assert window == pytest.approx(
         [0.99890955, 0.98016412, 0.92600076, 0.82252348, 0.65264934], abs=1e-8
     )
-    dl = (tables.planck_cl(1024) * tables.dl_per_cl(1024))[[2, 10, 20, 32]]
+    dl = (bundled.planck_cl(1024) * bundled.dl_per_cl(1024))[[2, 10, 20, 32]]
     assert dl == pytest.approx([1016.73, 817.174, 905.157, 1087.79], rel=0.003)
-    assert len(tables.pixel_window(2048, 1024)) == 1025
+    assert len(bundled.pixel_window(2048, 1024)) == 1025
 
 
 @pytest.mark.parametrize(("nside", "fwhm_deg"), [(16, 9), (32, 3), (64, 1), (256, 0.1)])
@@ -93,13 +93,13 @@ def test_three_bands_are_three_temperature_maps():
 
 @pytest.mark.parametrize("fwhm_deg", [60, 9.66, 7.22, 4.9])
 def test_arcminutes_given_as_degrees_are_refused(fwhm_deg):
-    alm = hp.almxfl(random_alm(150), np.sqrt(tables.planck_cl(150)))
+    alm = hp.almxfl(random_alm(150), np.sqrt(bundled.planck_cl(150)))
     with pytest.raises(InputError, match=r"Band 30 GHz.*arcminutes"):
         prepared(observed(alm, 64, fwhm_deg / 60), fwhm_deg)
 
 
 def test_a_truly_wide_beam_passes_despite_noise():
-    alm = hp.almxfl(random_alm(150), np.sqrt(tables.planck_cl(150)))
+    alm = hp.almxfl(random_alm(150), np.sqrt(bundled.planck_cl(150)))
     noisy = observed(alm, 64, 4.9) + np.random.default_rng(0).normal(0, 6, 12 * 64**2)
     assert (
         np.std(prepared(noisy, 4.9).maps[0] - observed(hp.resize_alm(alm, 150, 150, 32, 32), 16, 9))

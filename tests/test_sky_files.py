@@ -10,7 +10,7 @@ import yaml
 from astropy.io import fits
 
 import gailc
-from gailc import InputError, harmonics, tables
+from gailc import InputError, bundled, harmonics
 from gailc.cli import main
 
 FREQS = [30, 70, 143, 353]
@@ -32,7 +32,7 @@ class Folder:
 
     def observed(self, band=1, nside=32, beam=None):
         beam = hp.gauss_beam(np.radians(1), 32) if beam is None else beam
-        window = (beam * tables.pixel_window(nside, 32))[harmonics.ells(32)]
+        window = (beam * bundled.pixel_window(nside, 32))[harmonics.ells(32)]
         return harmonics.synthesise(self.truth.modes[band] * window, nside)
 
     def write(self, maps, name="70.fits", **settings):
@@ -175,8 +175,8 @@ def test_a_changed_file_is_never_served_from_the_cache(folder):
 @pytest.mark.parametrize("first", [0, 2])
 @pytest.mark.parametrize("style", ["{} {}", "{},{}", "{};{}", "{}\t{}", "alone"])
 def test_theory_files(folder, kind, first, style):
-    cl = 1.5 * tables.planck_cl(40)
-    values = cl * tables.dl_per_cl(40) if kind == "Dl" else cl
+    cl = 1.5 * bundled.planck_cl(40)
+    values = cl * bundled.dl_per_cl(40) if kind == "Dl" else cl
     lines = [
         ("{1}" if style == "alone" else style).format(ell, values[ell]) for ell in range(first, 41)
     ]

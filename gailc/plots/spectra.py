@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..bundled import dl_per_cl
 from ..study import Estimate, Study
-from ..tables import dl_per_cl
 from .style import MARKERS, plain, styled
 
 ELL = r"multipole $\ell$"

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..bundled import dl_per_cl
 from ..result import Result
 from ..sky import reduced_variance
 from ..study import Study
-from ..tables import dl_per_cl
 from . import published
 
 REPRODUCED, DIFFERS, NEEDS_PAPER = "reproduced", "differs", "needs the paper preset"

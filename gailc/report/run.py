@@ -31,7 +31,7 @@ class Run:
 
     def __init__(self, namespace: Mapping[str, Any]) -> None:
         self.preset = from_notebook(namespace, Preset)
-        self.build = project_root() / "build" / self.preset.name
+        self.checkpoints = project_root() / "build" / "checkpoints"  # shared by the presets
         self.out = Outputs(project_root() / "figures" / self.preset.name, self.preset.pdf)
 
     @cached_property
@@ -61,17 +61,19 @@ class Run:
     @cached_property
     def study(self) -> Study:
         """The Monte Carlo study, from its checkpoints as far as they go."""
-        preset, folder = self.preset, self.build / "checkpoints"
+        preset = self.preset
         with dask_executor(preset.scheduler) as executor:
             return monte_carlo(
                 self.simulator,
                 preset.skies,
                 preset.p_mut,
-                checkpoints=folder,
+                checkpoints=self.checkpoints,
                 executor=executor,
                 **preset.ga,
             )
 
     def trials(self, rows: Sequence[Row], pool: Pool = "pairs") -> np.ndarray:
         preset = self.preset
-        return repeat_trials(rows, preset.repeats, seed=preset.seed, pool=pool, cache=self.build)
+        return repeat_trials(
+            rows, preset.repeats, seed=preset.seed, pool=pool, cache=self.checkpoints
+        )
