@@ -161,10 +161,11 @@ def check_theory(theory_cl: ArrayLike | None, lmax: int) -> np.ndarray:
     cl = np.array(theory_cl, float, ndmin=1)[: lmax + 1]
     if cl.shape != planck.shape or not np.all(np.isfinite(cl[2:]) & (cl[2:] > 0)):
         raise InputError(f"The theory spectrum must be positive for every ℓ from 2 to {lmax}.")
-    ratio = np.median(cl[2:] / planck[2:])
-    if not 0.1 < ratio < 10:
+    excess = np.log10(cl[2:] / planck[2:])
+    if abs(np.median(excess)) > 1 or np.abs(excess).max() > 2:
+        worst = np.abs(excess).argmax()
         raise InputError(
-            f"The theory spectrum is {ratio:.2g} times Planck's. "
+            f"At ℓ = {worst + 2} the theory spectrum is {10 ** excess[worst]:.2g} times Planck's. "
             "It must be TT in µK²; check whether it is C_ℓ or D_ℓ."
         )
     cl[:2] = 0

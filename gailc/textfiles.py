@@ -1,5 +1,6 @@
 """The text files that people type: YAML settings, and tables of a value for each multipole."""
 
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -119,6 +120,7 @@ def read_multipole_table(path: Path, first_ell: int | None) -> list[float]:
 
 
 def _rows(text: str) -> dict[int, list[float]]:
+    """By line number. Only the first two columns are read; any others stand as NaN."""
     rows = {}
     for number, line in enumerate(text.splitlines(), 1):
         line = re.sub("[\"']", "", line.partition("#")[0]).strip().strip(",;")
@@ -126,8 +128,9 @@ def _rows(text: str) -> dict[int, list[float]]:
         commas_separate = not re.search(r";|\d\s+[-+.\d]", line)
         cells = re.split(r"\s*,\s*" if commas_separate else r"\s*;\s*|\s+", line)
         try:
-            rows[number] = [float(cell.replace(",", ".")) for cell in cells]
+            numbers = [float(cell.replace(",", ".")) for cell in cells[:2]]
+            rows[number] = numbers + [math.nan] * len(cells[2:])
         except ValueError:
-            if line and (rows or re.match(r"\d+\b[\s,;]+[-+.\d]", line)):
+            if line and (rows or cells[0] in ("0", "1", "2")):
                 raise InputError(f"Line {number} is not a row of numbers: {line[:60]!r}.") from None
     return rows

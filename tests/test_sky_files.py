@@ -173,7 +173,7 @@ def test_a_changed_file_is_never_served_from_the_cache(folder):
 
 @pytest.mark.parametrize("kind", ["Dl", "C_l"])
 @pytest.mark.parametrize("first", [0, 2])
-@pytest.mark.parametrize("style", ["{} {}", "{},{}", "{};{}", "{}\t{}", "alone"])
+@pytest.mark.parametrize("style", ["{} {}", "{},{},checked", "{};{}", "{}\t{}", "alone"])
 def test_theory_files(folder, kind, first, style):
     cl = 1.5 * bundled.planck_cl(40)
     values = cl * bundled.dl_per_cl(40) if kind == "Dl" else cl
