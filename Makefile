@@ -53,7 +53,7 @@ NAME := $(if $(value SKY),own-$(own_name)-$(own_path),$(PRESET))
 override SKY := $(value SKY)
 
 BUILD := build/$(NAME)
-LIBRARY := $(filter-out %/__pycache__,$(wildcard gailc/*.py gailc/*/*))
+LIBRARY := $(wildcard gailc/*.py gailc/*/*.py gailc/data/* gailc/plots/*.mplstyle)
 CHAPTERS := $(patsubst notebooks/%.py,$(BUILD)/%.ipynb,$(sort $(wildcard notebooks/[0-9]*.py)))
 EXECUTED := $(patsubst notebooks/%.py,$(BUILD)/%.ipynb,$(wildcard notebooks/*.py))
 CHOICES := $(BUILD)/$(PRESET)-pdf$(PDF).choices
@@ -101,7 +101,7 @@ test: $(READY) ## ruff, mypy and pytest
 wheel-check: $(READY) ## install the wheel into a clean environment, and use it there
 	$(BIN)/python scripts/check_wheel.py
 
-bench: $(READY) ## time gailc beside its peers, into docs/benchmarks/ (installs them)
+bench: $(READY) ## time gailc beside its peers, which it installs, into docs/
 	$(BIN)/python -m pip install --quiet --no-build-isolation -c requirements.lock -e '.[peers]'
 	$(BIN)/python -m benchmarks $(ONLY)
 

@@ -1,4 +1,4 @@
-# Eight real bands, and the paper's whole Monte Carlo study. Downloads about 22 MB.
+# Eight real bands, and the paper's whole Monte Carlo study. Downloads about 21 MB.
 name: lite
 sky: lite
 foregrounds: pysm
