@@ -45,6 +45,7 @@ def main() -> None:
                 "GAILC_REGISTRY": str(registry),
                 "GAILC_CACHE": str(cache),
                 "GAILC_DATA": "",
+                "TQDM_DISABLE": "1",
             }
             ours, theirs = (
                 python(f"folder = {str(folder)!r}{code}", settings) for code in (OURS, HEALPY)

@@ -1,19 +1,23 @@
 """Cutting a sky into cells, a multipole bin by a region each, and blending them back together."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import harmonics
 from .errors import InputError
+from .mapfile import read_galactic
 from .resolution import Resolution
 
 MAX_REGIONS = 64
 Bin = tuple[int, int]  # the first and the last multipole
+Pixels = ArrayLike | os.PathLike[str]  # a RING map, or the path of a HEALPix file
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +76,12 @@ class Layout:
 
     @classmethod
     def of(
-        cls, resolution: Resolution, bins: Sequence[Bin] | None, regions: ArrayLike | None
+        cls, resolution: Resolution, bins: Sequence[Bin] | None, regions: Pixels | None
     ) -> "Layout":
         return cls(
             resolution,
             None if bins is None else _checked_bins(bins, resolution.lmax),
-            None if regions is None else _shares(np.asarray(regions, float), resolution),
+            None if regions is None else _shares(_pixels(regions), resolution),
         )
 
     @property
@@ -89,9 +93,9 @@ class Layout:
     def _all_bins(self) -> tuple[Bin, ...]:
         return self.bins or ((2, self.resolution.lmax),)
 
-    def cells(self, mask: ArrayLike | None) -> list[Cell]:
+    def cells(self, mask: Pixels | None) -> list[Cell]:
         """The cells, in the order of the weights."""
-        kept = 1.0 if mask is None else _checked_mask(np.asarray(mask, float), self.resolution)
+        kept = 1.0 if mask is None else _checked_mask(_pixels(mask), self.resolution)
         shares = np.ones((1, self.resolution.npix)) if self.regions is None else self.regions
         weights: dict[int | None, np.ndarray | None] = {}
         for index, weight in enumerate(shares * kept):
@@ -130,6 +134,12 @@ def latitude_zones(*edges_deg: float, nside: int = 64) -> np.ndarray:
     if not edges_deg or not all(low < high for low, high in pairwise([0, *edges_deg, 90])):
         raise InputError(f"Zone edges must rise from above 0° to below 90°, not {edges_deg}.")
     return np.digitize(np.abs(harmonics.latitudes(nside)), edges_deg)
+
+
+def _pixels(given: Pixels) -> np.ndarray:
+    if isinstance(given, str | os.PathLike):
+        return read_galactic(Path(given).expanduser())
+    return np.asarray(given, float)
 
 
 def _in_bin(resolution: Resolution, multipoles: Bin) -> np.ndarray:

@@ -9,12 +9,11 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from . import ga
 from .brightness import check_units
-from .cells import Bin, Layout
+from .cells import Bin, Layout, Pixels
 from .costs import CostSpec, Problem, Spectra, constraints_for, describe, make_problem, terms_of
 from .errors import InputError, check_count
 from .parallel import run_all
@@ -32,8 +31,8 @@ def clean(
     solver: str = "ga",
     *,
     seed: int = 0,
-    mask: ArrayLike | None = None,
-    regions: ArrayLike | None = None,
+    mask: Pixels | None = None,
+    regions: Pixels | None = None,
     bins: Sequence[Bin] | None = None,
     deproject: Spectra | None = None,
     **options: Any,
@@ -43,8 +42,8 @@ def clean(
     cost: a built-in's name, a function from clean maps (n, pixels) to n costs, or a dict that
         gives a factor to each of several.
     solver: "ga" converges; "paper_ga" is section 3 as published; "analytic" is Eqs. 10 and 14.
-    mask: a RING map at any Nside, 1 where a pixel helps to fit the weights.
-    regions: a RING map of labels, or rows of shares; each region has its own weights.
+    mask: a RING map at any Nside or a HEALPix file, 1 where a pixel helps to fit the weights.
+    regions: a map or file of labels, or rows of shares; each region has its own weights.
     bins: (first, last) multipoles of ranges that have their own weights.
     deproject: spectra that the weights must null, by name or as vectors in K_CMB.
     options: for "paper_ga" the fields of `ga.Settings` (p_mut, popsize, generations, …), decimals,
@@ -116,8 +115,8 @@ class Plan:
         solver: str,
         *,
         seed: int,
-        mask: ArrayLike | None = None,
-        regions: ArrayLike | None = None,
+        mask: Pixels | None = None,
+        regions: Pixels | None = None,
         bins: Sequence[Bin] | None = None,
         deproject: Spectra | None = None,
         **options: Any,

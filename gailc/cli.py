@@ -5,7 +5,6 @@ import logging
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from . import __version__
 from .errors import InputError
@@ -91,27 +90,22 @@ def _bin(text: str) -> tuple[int, int]:
 
 def _clean(options: argparse.Namespace) -> None:
     from . import clean, latitude_zones, load_sky, save
-    from .mapfile import read_galactic
     from .writing import check_destination
 
-    files = {
-        name: path.expanduser() for name in ("mask", "regions") if (path := getattr(options, name))
-    }
-    check_destination(options.output.expanduser(), files.values())
-    settings: dict[str, Any] = {name: read_galactic(path) for name, path in files.items()}
-    if options.zones:
-        settings["regions"] = latitude_zones(*options.zones)
-    if options.p_mut is not None:
-        settings["p_mut"] = options.p_mut
+    files = [path.expanduser() for path in (options.mask, options.regions) if path]
+    check_destination(options.output.expanduser(), files)
+    rate = {} if options.p_mut is None else {"p_mut": options.p_mut}
     sky = load_sky(options.sky, nside=options.nside, beam_deg=options.beam_deg, lmax=options.lmax)
     result = clean(
         sky,
         dict(options.cost or [("reduced_variance", 1.0)]),
         options.solver,
         seed=options.seed,
+        mask=options.mask,
+        regions=latitude_zones(*options.zones) if options.zones else options.regions,
         bins=options.bins,
         deproject=options.deproject,
-        **settings,
+        **rate,
     )
     paths = save(result, options.output)
     print(f"Sky: {sky.label}\n{result.cost_name} = {result.cost:.8g} by {result.solver}")

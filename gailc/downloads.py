@@ -90,6 +90,7 @@ def _verified(path: Path, source: Source) -> Path:
 def _download(name: str, missing: dict[str, Source]) -> Path:
     """pooch writes to a temporary file, checks the hash, retries, and only then renames."""
     source = missing[name]
+    log.warning("%s (%d to go)", name, len(missing))
 
     def transfer(url: str, temporary: str, fetcher: pooch.Pooch) -> None:
         pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_S)(url, temporary, fetcher)

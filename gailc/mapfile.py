@@ -12,7 +12,7 @@ from . import harmonics
 from .errors import InputError, naming, unknown
 
 MAX_NSIDE = 8192
-PIECE = 2**20  # pixels read at once, so that the other columns never fill the memory
+PIECE = 2**15  # pixels read at once: they fit the cache, and other columns never fill the memory
 FRAMES = {"G": ("G", "GAL"), "C": ("C", "Q", "CEL", "EQU", "ICR", "FK5"), "E": ("E", "ECL")}
 
 

@@ -73,7 +73,10 @@ entrants = league.recipes(run.simulator.foreground_sky, **ga)
 scores = league.score(run.simulator, entrants, preset.skies, seed=preset.seed)
 scores = dict(sorted(scores.items(), key=lambda item: item[1].high_latitude_uk))
 simulated = f"{run.simulator.label}; {preset.skies} skies"
-caption = "**The league** on simulations, best at high latitude first. Dashed lines mark SS-ILC."
+caption = (
+    "**The league** on simulations, best at high latitude first. Dashed lines mark SS-ILC, and "
+    "triangles mark values beyond the scale."
+)
 run.out.figure(performance.league(scores), "league", caption, sky=simulated)
 
 # %%
@@ -91,7 +94,8 @@ high = {entrant: score.high_latitude_uk[0] for entrant, score in scores.items()}
 say(f"""Away from the plane SS-ILC is off by {high["SS-ILC"]:.2f} µK, and the shrunk variance by
 {high["shrunk variance"]:.2f} µK. Adding kurtosis to σ² gives {high["σ² + kurtosis"]:.2f} µK.
 Kurtosis alone gives {high["kurtosis"]:.1f} µK: it is one condition on many weights, so a whole
-surface of maps has K = 0, and the search stops at the first that it meets.""")
+surface of maps has K = 0, and the search stops at the first that it meets. On a few skies that can be
+an enormous map of amplified noise, and those skies then dominate the rms.""")
 
 # %% [markdown]
 # ## On the preset's sky

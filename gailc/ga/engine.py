@@ -125,14 +125,9 @@ def _generations(
     rank_wheel = make_wheel(rank_areas(popsize))
     evaluations = popsize
     genes, costs = survivors(genes, evaluate(cost, encoding, genes), popsize)
+    _record(history, 0, genes, costs)
 
-    for generation in range(rules.generations + 1):
-        if recorded:
-            _copy_leaders(history[0][generation], genes, popsize)
-            for i in range(popsize):
-                history[1][generation, i] = costs[i]
-        if generation == rules.generations:
-            break
+    for generation in range(rules.generations):
         # 3.1.3 and 3.1.4: fitness and parent selection
         wheel = make_wheel(fitness_areas(costs)) if generation < rules.switch else rank_wheel
         pairs = count_pairs(wheel, rules.max_pool, rules.pool_counts_pairs)
@@ -140,9 +135,10 @@ def _generations(
         # 3.1.5: crossover, mutation and survivors
         children = crossover(genes, parents, stream)
         mutate(children, rules.flips, stream)
-        _copy_leaders(children, genes, rules.elite)
+        _copy_leaders(children, genes, rules.elite)  # none in the paper
         genes, costs = survivors(children, evaluate(cost, encoding, children), popsize)
         evaluations += 2 * pairs
+        _record(history, generation + 1, genes, costs)
     return genes, costs, evaluations, history
 
 
@@ -171,3 +167,15 @@ def _copy_leaders(target: np.ndarray, genes: np.ndarray, count: int) -> None:
     for word in range(len(genes)):
         for i in range(count):
             target[word, i] = genes[word, i]
+
+
+@compiled
+def _record(
+    history: tuple[np.ndarray, np.ndarray], row: int, genes: np.ndarray, costs: np.ndarray
+) -> None:
+    """Keep a population, if a trace was asked for."""
+    all_genes, all_costs = history
+    if len(all_costs):
+        _copy_leaders(all_genes[row], genes, len(costs))
+        for i in range(len(costs)):
+            all_costs[row, i] = costs[i]

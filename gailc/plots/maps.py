@@ -1,5 +1,6 @@
 """Mollweide maps, Galactic, with longitude growing to the left."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -50,24 +51,28 @@ def _draw(
         image, ax=axes, location="bottom", shrink=0.6, aspect=35, pad=0.04, label=label
     )
     if isinstance(norm, SymLogNorm):
-        bar.formatter = StrMethodFormatter("{x:g}")
+        steps = norm.linthresh * np.array([1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4])
+        steps = steps[steps <= norm.vmax]
+        steps = steps[:: 2 if len(steps) > 4 else 1]
+        bar.set_ticks([*(-steps[::-1] if norm.vmin else []), 0, *steps], minor=False)
+        bar.formatter = StrMethodFormatter("{x:,.0f}")
         bar.ax.xaxis.set_minor_locator(NullLocator())
 
 
-def _wide_range(
-    maps: Mapping[str, np.ndarray], linear_below: float, *, signed: bool = True
-) -> Normalize:
-    top = max(2 * linear_below, *(float(np.abs(one_map).max()) for one_map in maps.values()))
-    return SymLogNorm(linear_below, vmin=-top if signed else 0, vmax=top)
+def _wide_range(maps: Mapping[str, np.ndarray], *, signed: bool = True) -> Normalize:
+    """Linear within 10 µK, and logarithmic beyond."""
+    top = max(30, *(float(np.abs(one_map).max()) for one_map in maps.values()))
+    return SymLogNorm(10, vmin=-top if signed else 0, vmax=top)
 
 
 @styled
 def bands(sky: Sky) -> Figure:
     """The input maps."""
-    maps = {
-        f"{freq:g} GHz" + " " * sky.freqs_ghz[:i].tolist().count(freq): one_map
-        for i, (freq, one_map) in enumerate(zip(sky.freqs_ghz, sky.maps, strict=True))
-    }
+    maps: dict[str, np.ndarray] = {}
+    for freq, one_map in zip(sky.freqs_ghz, sky.maps, strict=True):
+        divisor = 10 ** max(0, math.ceil(math.log10(max(1, np.abs(one_map).max()) / 3e4)))
+        title = f"{freq:g} GHz" + (f" ÷ {divisor:,}" if divisor > 1 else "")
+        maps[f"{title} ({len(maps) + 1})" if title in maps else title] = one_map / divisor
     rows = -(-len(maps) // 4)
     figure = Figure(figsize=(7, 1.1 * rows + 0.95))
     label = "µK (linear within ±100 µK, logarithmic beyond)"
@@ -76,7 +81,7 @@ def bands(sky: Sky) -> Figure:
         list(figure.subplots(rows, 4, squeeze=False).flat),
         maps,
         label,
-        _wide_range(maps, 100),
+        SymLogNorm(100, vmin=-3e4, vmax=3e4),
     )
     return figure
 
@@ -95,8 +100,8 @@ def residuals(study: Study) -> Figure:
     figure = Figure(figsize=(7, 5.6))
     top, bottom = (list(row) for row in figure.subplots(2, 2))
     label = "clean map − input CMB (µK; logarithmic beyond 10 µK)"
-    _draw(figure, top, means, label, _wide_range(means, 10))
-    _draw(figure, bottom, spreads, label, _wide_range(spreads, 10, signed=False), "viridis")
+    _draw(figure, top, means, label, _wide_range(means))
+    _draw(figure, bottom, spreads, label, _wide_range(spreads, signed=False), "viridis")
     return figure
 
 
@@ -125,9 +130,9 @@ def differences(ga: Result, others: Mapping[str, np.ndarray]) -> Figure:
 @styled
 def result_summary(result: Result) -> Figure:
     """A clean map beside its spectrum."""
-    figure = Figure(figsize=(8.5, 3.4))
+    figure = Figure(figsize=(8.5, 3.9))
     left, right = figure.subplots(1, 2, width_ratios=(1.25, 1))
-    title = plain(f"Clean map: {result.cost_name}, {result.solver}")
-    _draw(figure, [left], {title: result.map}, "temperature (µK)")
+    figure.suptitle(plain(f"Clean map: cost {result.cost_name}, solver {result.solver}"))
+    _draw(figure, [left], {"": result.map}, "temperature (µK)")
     draw_spectra(right, {"clean map": result.cl}, result.sky.theory_cl)
     return figure

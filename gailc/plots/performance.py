@@ -132,17 +132,24 @@ def ablation(gaps: Mapping[str, np.ndarray], floor: float) -> Figure:
 def league(scores: Mapping[str, Score]) -> Figure:
     """The estimators, in the order given, with SS-ILC's values dashed."""
     figure = Figure(figsize=(8, 0.27 * len(scores) + 1.1))
-    axes = figure.subplots(1, 3, sharey=True, width_ratios=(1, 1, 1.35))
+    axes = figure.subplots(1, 3, sharey=True)
     labels = (f"rms error, |b| > {PLANE_DEG:g}° (µK)", "rms error, full sky (µK)", "power bias (%)")
     for column, (ax, label, unit) in enumerate(zip(axes, labels, (1, 1, 100), strict=True)):
         value, error = unit * np.array([score[column] for score in scores.values()]).T
-        ax.errorbar(value, range(len(scores)), xerr=error, fmt="o", elinewidth=0.9)
+        rows, top = np.arange(len(scores)), 60
+        off_scale = value > top
+        ax.errorbar(
+            value[~off_scale], rows[~off_scale], xerr=error[~off_scale], fmt="o", elinewidth=0.9
+        )
+        ax.plot(
+            np.full(off_scale.sum(), 0.85 * top), rows[off_scale], ">", color="C1", markersize=5
+        )
         ax.axvline(unit * scores["SS-ILC"][column][0], color="black", linestyle="--", linewidth=0.8)
         if unit == 1:
-            ax.set(xscale="log", xlim=(value.min() / 1.5, value.max() * 2))
+            ax.set(xscale="log", xticks=[0.3, 1, 3, 10, 30], xlim=(value.min() / 1.5, top))
         else:
             ax.set_xscale("symlog", linthresh=1)
-            ax.set_xlim(min(-1, 2 * value.min()), max(1, 3 * value.max()))
+            ax.set(xticks=[-10, -1, 0, 1, 10], xlim=(min(-1, 2 * value.min()), top))
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.set_xlabel(label)
