@@ -35,6 +35,20 @@ print(seconds, {PEAK_GB}, (found - truth.cmb).std(), (found - ideal).std())
 """
 
 
+def _race(folder: Path, settings: dict[str, str]) -> list[list[float]]:
+    """The best of three turns each, so that both find the file in the system's cache."""
+    turns = [
+        [
+            python(
+                f"folder = {str(folder)!r}{code}", {**settings, "GAILC_CACHE": f"{folder}-{turn}"}
+            )
+            for code in (OURS, HEALPY)
+        ]
+        for turn in range(3)
+    ]
+    return [min(runs) for runs in zip(*turns, strict=True)]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, cache = Path(scratch, "archive"), Path(scratch, "cache")
@@ -47,9 +61,7 @@ def main() -> None:
                 "GAILC_DATA": "",
                 "TQDM_DISABLE": "1",
             }
-            ours, theirs = (
-                python(f"folder = {str(folder)!r}{code}", settings) for code in (OURS, HEALPY)
-            )
+            ours, theirs = _race(folder, settings)
             *first, error, from_ideal = python(PRESET, settings)
         shutil.rmtree(cache / "downloads")
         again = python(PRESET, settings)[:2]

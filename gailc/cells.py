@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from . import harmonics
 from .errors import InputError
+from .limits import MAX_REGIONS
 from .mapfile import read_galactic
 from .resolution import Resolution
 
-MAX_REGIONS = 64
 Bin = tuple[int, int]  # the first and the last multipole
 Pixels = ArrayLike | os.PathLike[str]  # a RING map, or the path of a HEALPix file
 

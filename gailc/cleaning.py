@@ -16,9 +16,9 @@ from .brightness import check_units
 from .cells import Bin, Layout, Pixels
 from .costs import CostSpec, Problem, Spectra, constraints_for, describe, make_problem, terms_of
 from .errors import InputError, check_count
+from .limits import MAX_SEED
 from .parallel import run_all
 from .result import Result
-from .simulation import MAX_SEED
 from .sky import Sky
 from .solvers import PaperSearch, Search, check_options, make_search
 

@@ -16,12 +16,10 @@ from .reduction import reduce_map
 from .resolution import Resolution
 from .simulation import Simulator
 from .sky import Sky, check_bands, check_theory, report_filled
-from .skyfile import Band, MapEntry, SkyFile, beside
+from .skyfile import PUBLIC_SKIES, Band, MapEntry, SkyFile, beside
 from .textfiles import read_multipole_table, read_yaml
 from .units import to_uk_cmb
 from .wmap_ilc import REGIONS_FILE, rebuild_wmap_ilc
-
-PUBLIC_SKIES = ("lite", "paper")
 
 
 def load_sky(

@@ -10,8 +10,8 @@ from astropy.io import fits
 
 from . import harmonics
 from .errors import InputError, naming, unknown
+from .limits import MAX_FILE_NSIDE
 
-MAX_NSIDE = 8192
 PIECE = 2**15  # pixels read at once: they fit the cache, and other columns never fill the memory
 FRAMES = {"G": ("G", "GAL"), "C": ("C", "Q", "CEL", "EQU", "ICR", "FK5"), "E": ("E", "ECL")}
 
@@ -96,8 +96,8 @@ def _pixels(table: fits.BinTableHDU, column: fits.Column, nested: bool) -> np.nd
     count = header["NAXIS2"] * per_row
     indexed = row.names[0].upper() == "PIXEL"  # a partial-sky file
     nside = int(header.get("NSIDE", round((count / 12) ** 0.5)))
-    if nside > MAX_NSIDE:
-        raise InputError(f"Nside {nside} is above the limit of {MAX_NSIDE}.")
+    if nside > MAX_FILE_NSIDE:
+        raise InputError(f"Nside {nside} is above the limit of {MAX_FILE_NSIDE}.")
     if nside.bit_count() != 1 or not (indexed or count == 12 * nside**2):
         raise InputError(f"Its {count:,} values are not a HEALPix map with a power-of-two Nside.")
 

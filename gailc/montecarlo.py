@@ -18,13 +18,13 @@ from tqdm import tqdm
 from . import ga
 from .cleaning import PAPER_RATES, Plan, checked_rates
 from .errors import check_count, unknown
+from .limits import MAX_SKIES
 from .parallel import run_all
 from .simulation import Simulator
 from .solvers import OPTIONS
 from .storage import cache_folder
 from .study import SkyRecord, Study, read_sky, sky_path, write_settings, write_sky
 
-MAX_SKIES = 100_000
 SETTINGS = tuple(name for name in OPTIONS["paper_ga"] if name not in ("p_mut", "trace"))
 
 

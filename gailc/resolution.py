@@ -9,8 +9,7 @@ import numpy as np
 from . import harmonics
 from .bundled import pixel_window
 from .errors import InputError, check_count
-
-MAX_NSIDE = 256
+from .limits import MAX_NSIDE
 
 
 @dataclass(frozen=True)

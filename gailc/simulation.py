@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .errors import InputError, check_count, unknown
 from .foregrounds import Foregrounds
 from .galaxy import galaxy
+from .limits import MAX_SEED
 from .resolution import Resolution
 from .sky import Sky, check_bands, check_theory
 
@@ -27,7 +28,6 @@ PAPER_BANDS = (
     ("217", 217.0, 46.8),
     ("353", 353.0, 154.0),
 )
-MAX_SEED = 2**63 - 1
 LONE_SKY = 2**32 - 1
 
 

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from . import harmonics
 from .bundled import planck_cl
 from .errors import InputError, check_count, naming
+from .limits import MAX_BANDS
 from .reduction import reduce_map
 from .resolution import Resolution
 
-MAX_BANDS = 64
 FREQ_RANGE_GHZ = (0.01, 5000.0)
 log = logging.getLogger("gailc")
 

@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, mo
 
 from .textfiles import Model
 
+PUBLIC_SKIES = ("lite", "paper")  # the presets that have a sky file in data/
+
 
 class MapEntry(Model):
     """A HEALPix file, and what its header may not say."""

@@ -15,9 +15,9 @@ import pytest
 import gailc
 from gailc import InputError
 from gailc.report.execution import execute
-from gailc.report.outputs import records
 from gailc.report.parameters import Preset, from_notebook
 from gailc.report.publishing import cell_sources, publish
+from gailc.report.records import records
 
 TOOLS = Path(sys.executable).parent
 TINY = {"popsize": 40, "generations": 40}

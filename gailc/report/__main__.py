@@ -9,15 +9,13 @@ from typing import Any
 
 from ..cli import without_traceback
 from ..errors import InputError
-from ..loading import PUBLIC_SKIES
-from ..skyfile import SkyFile
+from ..skyfile import PUBLIC_SKIES, SkyFile
 from ..storage import write_text
 from ..textfiles import read_yaml, validate
 from .execution import execute
-from .outputs import records
 from .parameters import Grid, Instance, Preset, Search
 from .publishing import publish, write_gallery
-from .sweeping import run_grid
+from .records import records
 
 
 def _from_make(*names: str) -> dict[str, Any]:
@@ -60,6 +58,8 @@ def _publish(options: argparse.Namespace) -> None:
 
 
 def _sweep(options: argparse.Namespace) -> None:
+    from .sweeping import run_grid  # the only step that needs healpy and matplotlib
+
     values = _preset(options).model_dump(include=set(Search.model_fields))
     given = _from_make("SKY", "P_MUT", "GRID")
     if "grid" in given or "p_mut" not in given:

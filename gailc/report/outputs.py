@@ -1,15 +1,9 @@
-"""Showing figures and tables in a notebook, and writing them to a folder.
-
-Each output carries a record in its metadata. The gallery, Make's list of products and the table of
-a papermill sweep are all read back from the executed notebooks.
-"""
+"""Showing figures and tables in a notebook, and writing them to a folder."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 from IPython.display import display
 from matplotlib.figure import Figure
@@ -17,8 +11,7 @@ from matplotlib.figure import Figure
 from ..plots.style import save_figure
 from ..storage import replacing, write_text
 from ..tabular import Formats, Rows, markdown_text, to_csv, to_latex, to_markdown
-
-RECORD = "gailc"
+from .records import RECORD
 
 
 def say(markdown: str, **record: object) -> None:
@@ -33,14 +26,6 @@ def show(figure: Figure, sky: str | None) -> bytes:
     encoded = b64encode(png.getvalue()).decode()
     display({"image/png": encoded}, raw=True, metadata={"image/png": width})
     return png.getvalue()
-
-
-def records(notebook: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """What an executed notebook recorded, in order."""
-    for cell in notebook["cells"]:
-        for output in cell.get("outputs", []):
-            if RECORD in output.get("metadata", {}):
-                yield output["metadata"][RECORD]
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from .. import ga
-from ..montecarlo import MAX_SKIES
-from ..simulation import MAX_SEED
+from ..limits import MAX_SEED, MAX_SKIES
 from ..textfiles import M, Model, validate
 
 

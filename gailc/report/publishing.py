@@ -9,7 +9,7 @@ import nbformat
 
 from ..errors import InputError
 from ..storage import write_text
-from .outputs import records
+from .records import records
 
 SHORT_WAIT_NS = 2 * 10**9  # a checkout writes a pair within this time
 

@@ -1,22 +1,21 @@
 """`make sweep`: one executed notebook for each mutation rate, then one table and one plot."""
 
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from ..loading import load_sky
-from ..parallel import cores, run_all
+from ..parallel import run_all
 from ..plots import performance
 from ..plots.style import save_figure
 from ..storage import replacing
 from ..tabular import markdown_text
 from .execution import execute
-from .outputs import records, write_table
+from .outputs import write_table
 from .parameters import Grid
+from .records import records
 
 
 def run_grid(grid: Grid, source: Path, notebooks: Path, figures: Path) -> None:
@@ -26,8 +25,7 @@ def run_grid(grid: Grid, source: Path, notebooks: Path, figures: Path) -> None:
         partial(_instance, source, notebooks / f"p_mut_{rate!r}.ipynb", {**common, "p_mut": rate})
         for rate in dict.fromkeys(grid.p_mut)
     ]
-    with ProcessPoolExecutor(min(cores(), len(jobs)), get_context("spawn")) as pool:
-        rows = list(tqdm(run_all(jobs, pool), "Notebooks", len(jobs), unit="notebook"))
+    rows = list(tqdm(run_all(jobs), "Notebooks", len(jobs), unit="notebook"))
     settings = ", ".join(f"{name} {value}" for name, value in grid.ga.items())
     caption = (
         f"One run of the paper's GA for each rate ({settings}). Sky: {markdown_text(sky.label)}."
