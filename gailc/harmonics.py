@@ -89,7 +89,8 @@ def analyse_native(one_map: np.ndarray, lmax: int) -> np.ndarray:
         rest = one_map - hp.alm2map(alm, nside)
         if rest.std() > 1e-6 * one_map.std():
             top = 3 * nside - 1
-            fitted = hp.map2alm_lsq(rest, top, top, pol=False, tol=1e-8, maxiter=60)[0]
+            steps = max(8, 960 // nside)  # on a large map, more would take seconds and gain little
+            fitted = hp.map2alm_lsq(rest, top, top, pol=False, tol=1e-8, maxiter=steps)[0]
             alm += hp.resize_alm(fitted, top, top, lmax, lmax)
     return _to_modes(alm, lmax)
 

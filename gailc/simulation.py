@@ -93,6 +93,8 @@ class Simulator:
     def sky(self, index: int | None = None, *, seed: int = 0) -> Sky:
         """Sky number `index` of the ensemble `seed`. With no index, a sky outside every ensemble."""
         check_count("seed", seed, 0, MAX_SEED)
+        if index is not None:
+            check_count("index", index, 0, LONE_SKY - 1)
         # A spawn key keeps this stream apart from the Galaxy's, which takes the bare seed.
         key = (LONE_SKY if index is None else index,)
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
