@@ -124,7 +124,13 @@ def ablation(gaps: Mapping[str, np.ndarray], floor: float) -> Figure:
     ax.invert_yaxis()
     ax.set(xscale="log", xlabel=rf"$\sigma^2/\sigma^2_\mathrm{{min}} - 1$ (floored at {floor:g})")
     ax.grid(axis="y", color="0.9")
-    ax.legend(*(items[:2] for items in ax.get_legend_handles_labels()), loc="upper left")
+    ax.legend(
+        *(items[:2] for items in ax.get_legend_handles_labels()),
+        loc="upper left",
+        frameon=True,
+        framealpha=1,
+        labelspacing=0.9,
+    )
     return figure
 
 
