@@ -58,8 +58,9 @@ def publish(name: str, rows: Rows, formats: Formats, note: str = "") -> None:
     """Print a table, and put it between the marks `<!-- name -->` and `<!-- end -->` in docs/."""
     text = f"{to_markdown(rows, formats)}\n{note}".strip()
     print(f"\n{text}\n", flush=True)
-    place = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    place = re.compile(f"<!-- {name} -->.*?<!-- end -->", re.DOTALL)
+    marked = f"<!-- {name} -->\n\n{text}\n\n<!-- end -->"
     for page in (ROOT / "docs").glob("*.md"):
-        new, found = place.subn(lambda _: f"\n{text}\n\n", page.read_text(encoding="utf-8"))
+        new, found = place.subn(lambda _: marked, page.read_text(encoding="utf-8"))
         if found:
             write_text(page, new)

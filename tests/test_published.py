@@ -54,3 +54,11 @@ def test_links_and_named_tests_exist(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
     tests = "".join(path.read_text() for path in ROOT.glob("tests/*.py"))
     assert [name for name in re.findall(r"`(test_\w+)`", text) if f"def {name}(" not in tests] == []
+
+
+def test_each_measured_table_stands_once_in_the_docs():
+    code = "".join(path.read_text() for path in ROOT.glob("benchmarks/*.py"))
+    docs = "".join(page.read_text() for page in PAGES)
+    tables = re.findall(r"<!-- (\w+) -->\n\n(\|.*?)<!-- end -->", docs, re.DOTALL)
+    assert sorted(name for name, _ in tables) == sorted(re.findall(r'publish\("(\w+)"', code))
+    assert all(table.count("\n| :--") + table.count("\n| --:") == 1 for _, table in tables)
