@@ -1,9 +1,15 @@
 """Clean the large-scale CMB with a genetic-algorithm internal linear combination."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# healpy and NumPy each keep threads that spin while idle. Small transforms and small products take
+# turns here, so the spinning slows both several times over. This changes no result.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
 
 if TYPE_CHECKING:
     from .cells import latitude_zones as latitude_zones
