@@ -51,6 +51,10 @@ class Foregrounds:
 
     def modes(self, freqs_ghz: Iterable[float], lmax: int, field: str = "T") -> np.ndarray:
         """(bands, modes) of T, E or B. The maps stand for the sky itself: they have no beam."""
+        return self.fields(freqs_ghz, lmax, field)[field]
+
+    def fields(self, freqs_ghz: Iterable[float], lmax: int, field: str) -> dict[str, np.ndarray]:
+        """The same for T alone, or for both E and B, which one transform gives."""
         nside = harmonics.nside_of(self.dust)
         if lmax > 2 * nside:
             raise InputError(
@@ -59,9 +63,11 @@ class Foregrounds:
             )
         # One pass is enough: its slight error is the same in every band, so it is just another sky.
         if field == "T":
-            return np.array([harmonics.analyse(self.at(f), lmax, tolerance=1) for f in freqs_ghz])
+            t = [harmonics.analyse(self.at(f), lmax, tolerance=1) for f in freqs_ghz]
+            return {"T": np.array(t)}
         both = [harmonics.analyse_qu(self.qu_at(f), lmax, tolerance=1) for f in freqs_ghz]
-        return np.array([e if field == "E" else b for e, b in both])
+        e, b = np.stack(both, axis=1)
+        return {"E": e, "B": b}
 
     def only(self, component: str) -> "Foregrounds":
         """The same with every other component switched off."""

@@ -1,6 +1,6 @@
 """Cutting a sky into cells, a multipole bin by a region each, and blending them back together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..sky.resolution import Resolution
 
 Bin = tuple[int, int]  # the first and the last multipole
+Pixels = Callable[[int], np.ndarray]  # a part of the sky, as a map of True and False at any Nside
 BLEND_DEG_TIMES_LMAX = 9 * 32  # regions are blended under the paper's beam, or a narrower one
 
 
@@ -102,6 +103,12 @@ class Layout:
         """Sum a value for each cell over the bins, and average it over the regions by area."""
         area = np.ones(1) if self.regions is None else self.regions.mean(axis=1)
         return float((np.reshape(values, (-1, len(area))) @ area).sum())
+
+    def shares(self, pixels: Pixels) -> np.ndarray:
+        """Each region's share of these pixels."""
+        if self.regions is None:
+            return np.ones(1)
+        return self.regions.mean(axis=1, where=pixels(self.resolution.nside))
 
     def combine(self, weights: np.ndarray, modes: np.ndarray) -> np.ndarray:
         """The clean modes: each bin takes its own weights, then the regions are blended."""

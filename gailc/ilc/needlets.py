@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import harmonics
 from ..errors import MAX_NSIDE, InputError, check_count
 from ..parallel import check_cancelled
 from ..sky.sky import Sky
-from .cells import CellReport, Layout
+from .cells import Bin, CellReport, Layout, Pixels
 from .local_fit import sky_fraction
 from .needlet_scale import AMPLE_MODES_PER_WEIGHT, Scale, ScaleFit
 from .problems import MODES_PER_WEIGHT
@@ -136,9 +137,12 @@ class NeedletDomain:
         return np.array([scale.window for scale in self.scales])
 
     @property
-    def reports(self) -> tuple[CellReport, ...]:
-        """One for each scale and region, of the fit without restraint."""
-        return tuple(report for fit in self._fits(0.0) for report in fit.reports)
+    def sizes(self) -> tuple[CellReport, ...]:
+        return self.reports(0.0)
+
+    def reports(self, restraint: float) -> tuple[CellReport, ...]:
+        """One for each scale and region."""
+        return tuple(report for fit in self._fits(restraint) for report in fit.reports)
 
     def solve(self, restraint: float) -> tuple[tuple[np.ndarray, ...], float]:
         """Each scale's weights, (bands, pixels) on a RING grid of its own, and their total cost.
@@ -152,6 +156,13 @@ class NeedletDomain:
         """The clean modes from the modes of the bands."""
         pairs = zip(self.scales, weights, strict=True)
         return np.sum([scale.combine(maps, modes) for scale, maps in pairs], axis=0)
+
+    def mean_weights(self, weights: Sequence[np.ndarray], pixels: Pixels) -> dict[Bin, np.ndarray]:
+        """Each scale's weights, averaged over these pixels."""
+        return {
+            scale.bin: maps.mean(axis=1, where=pixels(harmonics.nside_of(maps)))
+            for scale, maps in zip(self.scales, weights, strict=True)
+        }
 
     def _fits(self, restraint: float) -> list[ScaleFit]:
         if restraint not in self._solved:

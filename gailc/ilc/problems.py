@@ -9,7 +9,7 @@ import numpy as np
 from .. import ga
 from ..errors import InputError
 from ..sky.sky import Sky
-from .cells import Cell, CellReport, Layout
+from .cells import Bin, Cell, CellReport, Layout, Pixels
 from .costs import Term
 from .pixel_costs import ignores_size, pixel_cost, starting_variance
 from .space import Space, best_weights, whitened
@@ -92,6 +92,12 @@ class CellDomain:
 
     def combine(self, weights: np.ndarray, modes: np.ndarray) -> np.ndarray:
         return self.layout.combine(weights, modes)
+
+    def mean_weights(self, weights: np.ndarray, pixels: Pixels) -> dict[Bin, np.ndarray]:
+        """Each bin's weights, averaged over these pixels."""
+        bins = self.layout.all_bins
+        by_cell = weights.reshape(len(bins), -1, len(self.sky.names))
+        return dict(zip(bins, self.layout.shares(pixels) @ by_cell, strict=True))
 
     def problems(self, terms: Mapping[Term, float], restraint: float) -> list[Problem]:
         """Each cell's problem with the whole cost."""

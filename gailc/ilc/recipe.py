@@ -18,7 +18,7 @@ from ..parallel import one_blas_thread
 from ..sky.checks import check_units
 from ..sky.resolution import Resolution
 from ..sky.sky import Sky
-from .calibration import Guard
+from .calibration import Domain, Guard
 from .cells import Bin, Layout, as_bins
 from .costs import CostSpec, Spectra, Term, constraints_for, describe, spectra_of, terms_of
 from .needlets import NeedletDomain, Needlets, check_memory
@@ -148,45 +148,38 @@ class Recipe:
         if not isinstance(sky, Sky):
             raise InputError("Expected a Sky: make one with gailc.load_sky or gailc.Sky.from_maps.")
         constraints = constraints_for(sky, self.deproject)
-        check_units(sky)
-        guard, gain_errors = self._guarded(sky, constraints), None
+        guard = Guard(sky, self.layout(sky.resolution))
+        if not sky.is_trusted:
+            check_units(sky)
+            if self.restraint == "auto":
+                guard.check()
+        domain, gain_errors = self._domain(sky, constraints), None
         restraint = 0.0 if self.restraint == "auto" else float(self.restraint)
-        if self.restraint == "auto" and (fault := guard.gains.fault()):
-            raise InputError(fault)
-        if self.restraint == "auto" and guard.is_cancelling:
-            # Null the gain errors like a foreground's spectrum. That takes a free weight, and with
-            # few bands it can be cheaper to restrain them all.
-            measured = guard.gains.errors()
+        if self.restraint == "auto" and (measured := guard.gain_errors(domain)) is not None:
             with suppress(InputError):  # a bin or scale may have no weight to spare
-                nulled = self._guarded(sky, np.vstack([constraints, measured]))
-                if not guard.is_cleaner_than(nulled):
-                    guard, gain_errors = nulled, measured
-            if guard.least_restraint is None:
-                raise InputError(guard.gains.worst_band())
-            restraint = guard.least_restraint
+                nulling = self._domain(sky, np.vstack([constraints, measured]))
+                nulling.solve(0.0)
+                domain, gain_errors = nulling, measured
+            restraint = guard.least_restraint(domain, measured)
 
-        domain = guard.domain
         problems = domain.problems(self.terms, restraint) if isinstance(domain, CellDomain) else []
         solver = solver_for(self.solver)
         searches = [
             solver.search(problem, sky) if len(problem.space.axes) else known(problem)
             for problem in problems
         ]
-        return Plan(sky, self, guard, restraint, gain_errors, problems, searches)
+        return Plan(sky, self, domain, guard, restraint, gain_errors, problems, searches)
 
-    def _guarded(self, sky: Sky, constraints: np.ndarray) -> Guard:
-        """The sky split into needlets or cells, with the means to watch its CMB."""
+    def _domain(self, sky: Sky, constraints: np.ndarray) -> Domain:
+        """The sky split into needlets or cells."""
         needlets = self.needlets_at(sky.resolution.lmax)
         if needlets and self.regions is not None:
             count = len(labels_of(np.asarray(self.regions)))
             check_memory(sky, needlets, count, masked=self.mask is not None)
         layout, terms = self.layout(sky.resolution), self.terms
         if needlets:
-            scales = NeedletDomain.of(
-                sky, needlets, terms, constraints, layout.mask, layout.regions
-            )
-            return Guard(sky, scales, layout)
-        return Guard(sky, CellDomain(sky, layout, terms, constraints), layout)
+            return NeedletDomain.of(sky, needlets, terms, constraints, layout.mask, layout.regions)
+        return CellDomain(sky, layout, terms, constraints)
 
     @one_blas_thread()
     def run(self, sky: Sky) -> Result:
@@ -226,6 +219,7 @@ class Plan:
 
     sky: Sky
     recipe: Recipe
+    domain: Domain
     guard: Guard
     restraint: float
     gain_errors: np.ndarray | None
@@ -264,5 +258,5 @@ class Plan:
         if seed is not None:
             object.__setattr__(recipe, "seed", seed)
         return Result(
-            self.sky, recipe, self.guard, self.restraint, self.gain_errors, tuple(outcomes)
+            self.sky, recipe, self.domain, self.guard, self.restraint, self.gain_errors, tuple(outcomes)
         )

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import MAX_REGION_PIXELS, MAX_REGIONS, InputError
+from ..sky.pixels import true_ordering
 from ..sky.resolution import Resolution
 from ..sky.units import in_unit
 
@@ -31,6 +32,7 @@ def as_mask(given: ArrayLike) -> np.ndarray:
     if mask.ndim != 1 or not harmonics.nside_of(mask):
         raise InputError(f"The mask must be one RING HEALPix map, not shape {mask.shape}.")
     mask[harmonics.missing_pixels(mask)] = 0
+    _check_ring("The mask", mask)
     low, high = mask.min(), mask.max()
     if low < -RINGING or high > 1 + RINGING:
         raise InputError(
@@ -51,7 +53,17 @@ def as_regions(given: ArrayLike) -> np.ndarray:
         raise InputError(
             "regions must be a RING HEALPix map with a label in every pixel, or rows of shares."
         )
+    for row in np.atleast_2d(regions):
+        _check_ring("The regions", row)
     return regions
+
+
+def _check_ring(name: str, pixels: np.ndarray) -> None:
+    if true_ordering(pixels):
+        raise InputError(
+            f"{name} must be in RING order, even beside NESTED maps, but the pixels look scrambled. "
+            "Reorder a NESTED array with healpy.reorder(..., n2r=True), or mend a file's ORDERING."
+        )
 
 
 def _as_pixels(name: str, given: ArrayLike) -> np.ndarray:

@@ -12,11 +12,9 @@ from ..errors import InputError
 from ..parallel import cached_property
 from ..sky.sky import Sky
 from ..sky.units import map_in_uk
-from .calibration import Guard
+from .calibration import Domain, Guard
 from .cells import CellReport, Layout
 from .costs import LostFunction
-from .needlets import NeedletDomain
-from .problems import CellDomain
 from .solvers import Analytic, solver_for
 
 if TYPE_CHECKING:
@@ -29,6 +27,7 @@ class Result:
 
     sky: Sky
     recipe: "Recipe"
+    domain: Domain
     guard: Guard
     restraint: float  # the ε that was used against calibration errors; 0 for the exact minimum
     gain_errors: np.ndarray | None  # as measured, if they had to be nulled to keep the CMB
@@ -40,13 +39,11 @@ class Result:
     def weights(self) -> Any:
         """An array of ([bins,] [regions,] bands); with needlets, (bands, pixels) for each scale."""
         if not self.outcomes:
-            return self.guard.fit(self.restraint).weights
+            return self.domain.solve(self.restraint)[0]
         return np.reshape([outcome.x for outcome in self.outcomes], (*self.layout.shape, -1))
 
     @cached_property
     def modes(self) -> np.ndarray:
-        if not self.outcomes:
-            return self.guard.fit(self.restraint).modes
         return self.combine(self.sky.modes)
 
     @cached_property
@@ -96,9 +93,12 @@ class Result:
 
     @cached_property
     def cmb_response(self) -> float:
-        """The measured share of the CMB that the map keeps. docs/calibration.md has the method."""
-        # The guard's reference loses some CMB by chance too, and in B modes that is much.
-        return min(self.guard.response(self.modes, self.restraint), 1 - self._chance_loss())
+        """The measured share of the CMB that the map keeps, or NaN if the data cannot tell."""
+        errors = self.guard.gain_errors(self.domain) if self.gain_errors is None else self.gain_errors
+        response = self.guard.response(self.weights, self.domain, errors)
+        if self.sky.field == "B":  # measured on E, which shows nothing of B's chance correlation
+            return response * (1 - self._chance_loss())
+        return float(np.minimum(response, 1 - self._chance_loss()))
 
     def _chance_loss(self) -> float:
         modes = np.array([(cell.bin[1] + 1) ** 2 - cell.bin[0] ** 2 for cell in self.cells], float)
@@ -116,8 +116,7 @@ class Result:
     @cached_property
     def cells(self) -> tuple[CellReport, ...]:
         """How well each cell, or each needlet scale, constrains its weights."""
-        domain = self.domain
-        return domain.reports(self.restraint) if isinstance(domain, CellDomain) else domain.reports
+        return self.domain.reports(self.restraint)
 
     # How it was found
 
@@ -125,7 +124,7 @@ class Result:
     def cost(self) -> float:
         """The value reached, with any penalty: summed over bins, averaged over regions by area."""
         if not self.outcomes:
-            return self.guard.fit(self.restraint).cost
+            return self.domain.solve(self.restraint)[1]
         return self.layout.total([outcome.cost for outcome in self.outcomes])
 
     @property
@@ -162,10 +161,6 @@ class Result:
         return self.outcomes[0].trace if self.outcomes else None
 
     # What made it
-
-    @property
-    def domain(self) -> CellDomain | NeedletDomain:
-        return self.guard.domain
 
     @property
     def layout(self) -> Layout:

@@ -15,7 +15,7 @@ from .atomic import cache_folder, replacing
 
 # Each stands for the method too: raise it when `reduce_band` would refuse such a file, or give
 # other modes. Raising the second makes users download the presets again.
-OWN_FORMAT, PUBLIC_FORMAT = 2, 1
+OWN_FORMAT, PUBLIC_FORMAT = 3, 1
 
 
 class Record:
@@ -39,7 +39,8 @@ class Record:
                 file is None or record["stat"] == _stat(file) or record["sha256"] == _sha256(file)
             )
             if same and stored.zip.testzip() is None:
-                return Reduced(stored["modes"], record["filled_pixels"], record.get("nside"))
+                filled, nside = record["filled_pixels"], record.get("nside")
+                return Reduced(stored["modes"], filled, nside, stored.get("witness"))
         return None
 
     def store(self, file: Path, reduce: Callable[[], Reduced]) -> Reduced:
@@ -50,8 +51,11 @@ class Record:
             reduced = reduce()
         record = {**self.key, "sha256": sha256.result(), "stat": stat}
         record |= {"filled_pixels": reduced.filled, "nside": reduced.nside}
+        arrays: dict[str, Any] = {"modes": reduced.modes, "record": json.dumps(record)}
+        if reduced.witness is not None:
+            arrays["witness"] = reduced.witness
         with suppress(OSError), replacing(self.path) as temporary:
-            np.savez(temporary, modes=reduced.modes, record=json.dumps(record))
+            np.savez(temporary, **arrays)
         return reduced
 
 

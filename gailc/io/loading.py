@@ -86,9 +86,14 @@ def read_sky(
     if rebuild:
         others["WMAP ILC (rebuilt)"] = _without_quadrupole(rebuild.reduced(), resolution)
 
+    def reduce(wanted: str, at: Resolution) -> list[Reduced]:
+        if wanted == field:
+            return reduced[: len(bands)]
+        return _reduce_all([MapSource.of(one.entry, path, at, wanted, public) for one in bands], [])
+
     return Sky.from_reduced(
         [one.band for one in bands],
-        reduced[: len(bands)],
+        reduce,
         resolution,
         field=field,
         theory=theory,

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from .. import harmonics
-from ..ilc.calibration import HIGH_LATITUDE_DEG
+from ..ilc.probe import HIGH_LATITUDE_DEG
 from ..ilc.recipe import Recipe
 from ..ilc.space import compress, whitened
 from ..sky.resolution import PAPER_BEAM_DEG, PAPER_LMAX, Resolution
@@ -95,6 +95,7 @@ def gain_loss(sky: Sky) -> float:
     """The share of the CMB that gain errors cancel in unrestrained SS-ILC."""
     large = _large_scales(sky)
     kept = Recipe(solver="analytic", restraint=0).run(large).cmb_response
+    kept = np.nan_to_num(kept, nan=1)
     # Chance takes about half a mode for each weight, and could hide a loss of one mode.
     one_mode = 1 / len(large.cmb_sigma)
     return float(np.clip(1 - kept - one_mode * (len(sky.names) - 1) / 2, one_mode, 0.99))
@@ -123,6 +124,8 @@ def _large_scales(sky: Sky) -> Sky:
         theory_cl=sky.theory_cl[: lmax + 1],
         field=sky.field,
         is_template=sky.is_template,
+        witness=sky.witness,
+        is_trusted=True,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import harmonics
 from ..errors import MAX_SEED, InputError, check_count, unknown
 from ..galaxy import galaxy, pysm
 from ..galaxy.foregrounds import Foregrounds
@@ -13,7 +14,7 @@ from ..sky.bands import check_bands, per_band
 from ..sky.instruments import INSTRUMENTS, noise_and_reach
 from ..sky.resolution import PAPER_LMAX, Resolution
 from ..sky.sky import Sky
-from ..sky.theory import check_theory
+from ..sky.theory import check_theory, theory_cl
 
 LONE_SKY = 2**32 - 1
 MIN_GAIN = 0.1  # anything less was meant as an error, not a factor
@@ -31,14 +32,26 @@ class SimulatedSky(Sky):
 
     @classmethod
     def of(
-        cls, foregrounds: Sky, cmb: np.ndarray, noise: np.ndarray, gains: np.ndarray
+        cls,
+        foregrounds: Sky,
+        cmb: np.ndarray,
+        noise: np.ndarray,
+        gains: np.ndarray,
+        rng: np.random.Generator,
     ) -> "SimulatedSky":
-        """Observe a sky that holds only foregrounds, with this CMB behind it."""
-        response = gains[:, None] * is_resolved(foregrounds)
+        """Observe a sky that holds only foregrounds, with this CMB behind it.
+
+        E and B come together, so `rng` draws the CMB and the noise of the other one.
+        """
+        response, resolution = gains[:, None] * is_resolved(foregrounds), foregrounds.resolution
         observed = response * foregrounds.modes
         known = {field.name: getattr(foregrounds, field.name) for field in fields(Sky)}
         known["modes"] = observed + response * np.outer(foregrounds.cmb_sed, cmb) + noise
-        known["cmb_modes"] = cmb
+        known |= {"cmb_modes": cmb, "witness": {}}
+        for other, modes in foregrounds.witness.items():
+            sigma = np.sqrt(theory_cl(resolution.lmax, other))[resolution.ells]
+            modes = modes + np.outer(foregrounds.cmb_sed, sigma * rng.normal(size=len(sigma)))
+            known["witness"][other] = response * modes + draw_noise(foregrounds, rng)
         return cls(**known, foreground_modes=observed, noise_modes=noise, gains=gains)
 
 
@@ -120,8 +133,10 @@ class Simulator:
             parts.insert(0, f"{field} modes" + (f" with r = {r:g}" if r and field == "B" else ""))
         if self.gain_scatter.any() or (self.gains != 1).any():
             parts.append("gain errors")
+        made = model.fields(freqs, resolution.lmax, field)
         sky = Sky(
-            modes=model.modes(freqs, resolution.lmax, field),
+            modes=made.pop(field),
+            witness=made,
             freqs_ghz=freqs,
             names=names,
             resolution=resolution,
@@ -159,6 +174,10 @@ class Simulator:
         simulator.foreground_sky = replace(
             made,
             modes=np.where(is_band[:, None], made.modes * is_resolved(sky), sky.modes),
+            witness={
+                other: np.where(is_band[:, None], modes, _as_in(sky, other))
+                for other, modes in made.witness.items()
+            },
             freqs_ghz=sky.freqs_ghz,
             is_template=sky.is_template,
             reach=sky.reach,
@@ -184,7 +203,12 @@ class Simulator:
         cmb = base.cmb_sigma * rng.normal(size=base.cmb_sigma.shape)
         noise = draw_noise(base, rng)
         gains = self.gains * (1 + self.gain_scatter * rng.normal(size=len(self.gains)))
-        return SimulatedSky.of(base, cmb, noise, gains)
+        return SimulatedSky.of(base, cmb, noise, gains, rng)
+
+
+def _as_in(sky: Sky, field: str) -> np.ndarray:
+    """The bands of `sky` in another field, or nothing if it lacks that."""
+    return harmonics.resize(sky.witness.get(field, 0 * sky.modes), sky.resolution.lmax)
 
 
 def sky_stream(seed: int, index: int | None, field: str, *purpose: int) -> np.random.Generator:

@@ -48,6 +48,7 @@ class Twins:
             is_template=sky.is_template,
             noise_cl=noise_cl,
             reach=sky.reach,
+            is_trusted=True,
             label=f"simulated twin of: {sky.label}",
         )
         twins = cls(blank, likeness.gain_loss(sky), _traced_components(sky), note)
@@ -92,16 +93,17 @@ class Twins:
         variation = self.variation * rng.lognormal(0, self.variation_scatter)
         variation = np.clip(variation, VARIATIONS[0], VARIATIONS[-1])
         model = varied_galaxy(rng, model_nside(blank), variation, *self.brightness)
-        is_band = ~blank.is_template
-        modes = np.empty(noise.shape)
-        modes[is_band] = model.modes(blank.freqs_ghz[is_band], lmax, blank.field)
+        freqs = np.where(blank.is_template, TRACED_AT_GHZ["dust"], blank.freqs_ghz)
+        made = model.fields(freqs, lmax, blank.field)
         if blank.field == "T":
-            modes[is_band] += extragalactic(rng, blank.freqs_ghz[is_band], lmax)
+            made["T"] += extragalactic(rng, freqs, lmax)
         for band, (component, size) in self.traced.items():
-            template = _template(model, component, blank)
-            modes[band] = template * size / np.linalg.norm(template)
+            traced = model.only(component).fields([TRACED_AT_GHZ[component]], lmax, blank.field)
+            for field, modes in made.items():
+                modes[band] = traced[field] * size / np.linalg.norm(traced[blank.field])
+        modes = made.pop(blank.field)
         gains = likeness.draw_gains(replace(blank, modes=modes + noise), self.gain_loss, rng)
-        return SimulatedSky.of(replace(blank, modes=modes), cmb, noise, gains)
+        return SimulatedSky.of(replace(blank, modes=modes, witness=made), cmb, noise, gains, rng)
 
 
 def _noise(sky: Sky) -> tuple[np.ndarray, str]:

@@ -1,5 +1,6 @@
 """What is checked and mended in one map's pixels, before any transform."""
 
+from collections.abc import Callable
 from functools import cache
 
 import healpy as hp
@@ -12,7 +13,7 @@ MAX_MISSING = 0.01  # fraction of pixels
 MAX_HOLE_DEG = 1.0  # radius
 SAMPLE = 3000  # pixels, for the dipole and the ordering
 FLAT_SAMPLE = 50_000  # pixels: one in each square degree
-MIX_UPS = (("NESTED", "RING"), ("RING", "NESTED"))  # as it is, and as it was given
+CLEAR_VOTE = 6.0  # standard deviations, which chance never gives
 
 
 def mended(maps: np.ndarray, is_template: bool, harmless_dipole: float) -> tuple[np.ndarray, int]:
@@ -65,30 +66,43 @@ def _blanked(pixels: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _neighbours(nside: int) -> np.ndarray:
-    """Pairs of pixels that touch, (3, 2, pairs): as RING has them, and in the two mix-ups."""
+def _neighbours(nside: int) -> list[np.ndarray]:
+    """Pairs of pixels that touch, (2, pairs): all over the sky, and across the 12 faces' seams."""
     npix = 12 * nside**2
-    first = np.arange(0, npix, max(npix // SAMPLE, 4) | 1)
-    pairs = np.array([first, harmonics.neighbours(nside, first)[0]])
-    return np.array([pairs, hp.ring2nest(nside, pairs), hp.nest2ring(nside, pairs)])
+    along, face = np.mgrid[: nside : max(1, 12 * nside // SAMPLE), :12].reshape(2, -1)
+    samples = np.arange(0, npix, npix // SAMPLE | 1), hp.xyf2pix(nside, 0, along, face)
+    return [np.array([first, harmonics.neighbours(nside, first)[0]]) for first in samples]
+
+
+def true_ordering(pixels: np.ndarray) -> str | None:
+    """If a RING map is plainly scrambled, the order that its numbers were really in.
+
+    That is NESTED if they were never reordered, and RING if they were for no reason. The right
+    order has smaller steps between neighbours. So may the wrong one, if the map hardly varies along
+    its rings, but not across the seams. White noise cannot tell.
+    """
+    nside = harmonics.nside_of(pixels)
+
+    def votes(pairs: np.ndarray, reorder: Callable[..., np.ndarray]) -> float:
+        """How many more steps shrink than grow, in standard deviations of a fair coin."""
+        with np.errstate(invalid="ignore"):  # gaps may be infinite
+            given, other = (np.abs(np.subtract(*pixels[p])) for p in (pairs, reorder(nside, pairs)))
+        smaller, larger = np.count_nonzero(other < given), np.count_nonzero(other > given)
+        return float((smaller - larger) / np.sqrt(max(smaller + larger, 1)))
+
+    for ordering, reorder in (("NESTED", hp.ring2nest), ("RING", hp.nest2ring)):
+        anywhere, seams = (votes(pairs, reorder) for pairs in _neighbours(nside))
+        if max(anywhere, seams) > CLEAR_VOTE and seams >= 0:
+            return ordering
+    return None
 
 
 def check_ordering(pixels: np.ndarray) -> None:
-    """Refuse a map that is plainly smoother in the other ordering. White noise cannot tell."""
-    pairs = pixels[_neighbours(harmonics.nside_of(pixels))]
-    with np.errstate(invalid="ignore"):  # gaps may be infinite
-        steps, *others = np.abs(pairs[:, 0] - pairs[:, 1])
-    for other, (found, stated) in zip(others, MIX_UPS, strict=True):
-        votes = np.count_nonzero(other < steps) - np.count_nonzero(other > steps)
-        if votes <= max(6 * len(steps) ** 0.5, 0.15 * len(steps)):  # chance gives the square root
-            continue
-        # A map that hardly varies along its rings wins votes in the wrong order too, but jumps.
-        seen = ~harmonics.is_missing(other + steps)
-        if seen.any() and np.percentile(other[seen], 99) < np.percentile(steps[seen], 99):
-            raise InputError(
-                f"The map was given as {stated}, but its pixels look {found}. Pass "
-                f"nest={found == 'NESTED'} with arrays; in a sky file, set ordering: {found}."
-            )
+    if found := true_ordering(pixels):
+        raise InputError(
+            f"The map was given as {'RING' if found == 'NESTED' else 'NESTED'}, but its pixels look "
+            f"{found}. Pass nest={found == 'NESTED'} with arrays; in a sky file, set ordering: {found}."
+        )
 
 
 @cache

@@ -1,6 +1,7 @@
 """From native maps to the modes of their sky: no gaps, dipole, beam or pixel window."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from .. import harmonics
 from ..errors import InputError, naming
 from ..parallel import one_blas_thread
-from .bands import Band
+from .bands import Band, last_ell
 from .pixels import mended
 from .resolution import PAPER_LMAX, Resolution
 from .rings import analyse_fine, is_fine
 from .theory import THEORY_LMAX, theory_cl
 
 BATCH_PIXELS = 40_000_000  # transformed together: 320 MB
+WITNESS = Resolution.of(64)  # up to ℓ = 128, where E modes stand well above the foregrounds
 
 
 class Reduced(NamedTuple):
@@ -23,11 +25,13 @@ class Reduced(NamedTuple):
     modes: np.ndarray  # (modes,) for T, or (2, modes) for E and B; zero beyond the band's reach
     filled: int  # pixels
     nside: int | None = None  # of the map, if that is known
+    witness: np.ndarray | None = None  # E and B beyond the analysis's lmax, to check the band by
 
 
 class _Ready(NamedTuple):
     """One band, checked and mended."""
 
+    band: Band
     maps: np.ndarray  # (1 or 2, pixels)
     filled: int
     window: np.ndarray
@@ -83,7 +87,7 @@ def _ready(pixels: np.ndarray, band: Band, resolution: Resolution) -> _Ready:
         tolerance, harmless_dipole = 2.5e-3 * 10 ** round(np.log10(faintest)), 2.0
     maps, filled = mended(np.atleast_2d(pixels), band.template, harmless_dipole)
     _check_blurred(maps, band, resolution)
-    return _Ready(maps, filled, window, tolerance)
+    return _Ready(band, maps, filled, window, tolerance)
 
 
 def _transformed(batch: Sequence[_Ready], resolution: Resolution, frame: str) -> list[Reduced]:
@@ -99,9 +103,22 @@ def _transformed(batch: Sequence[_Ready], resolution: Resolution, frame: str) ->
     inverses = np.divide(1, windows, out=np.zeros_like(windows), where=windows != 0)
     modes *= inverses.take(resolution.ells, axis=1)[:, None]
     return [
-        Reduced(fields if len(fields) == 2 else fields[0], one.filled, nside)
+        Reduced(fields[0], one.filled, nside)
+        if len(fields) == 1
+        else Reduced(fields, one.filled, nside, _witness(one, lmax, frame))
         for fields, one in zip(modes, batch, strict=True)
     ]
+
+
+def _witness(one: _Ready, lmax: int, frame: str) -> np.ndarray | None:
+    """E and B from one rough transform, if the map resolves more of them than the analysis keeps."""
+    with suppress(InputError):  # the map is too coarse, or its beam too wide
+        window = one.band.window(harmonics.nside_of(one.maps), WITNESS, spin=2)
+        reach = last_ell(window)
+        if reach > lmax:
+            modes = harmonics.analyse_qu(one.maps, reach, tolerance=1)
+            return harmonics.to_galactic(modes, frame) / window[harmonics.ells(reach)]
+    return None
 
 
 def _check_blurred(maps: np.ndarray, band: Band, resolution: Resolution) -> None:

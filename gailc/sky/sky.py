@@ -1,7 +1,8 @@
 """A set of frequency maps at one resolution, ready to be combined."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from dataclasses import field as default
 from functools import cached_property
@@ -24,6 +25,7 @@ from .theory import THEORIES, check_theory
 from .units import map_in_uk
 
 FRAMES = {"galactic": "G", "equatorial": "C", "ecliptic": "E"}
+Reducer = Callable[[str, Resolution], Sequence[Reduced]]  # every band, in one field
 log = logging.getLogger("gailc")
 
 
@@ -47,8 +49,12 @@ class Sky:
     reach: np.ndarray = default(default_factory=lambda: np.empty(0))
     # For each band, whether the kinematic quadrupole was taken out of it here.
     quadrupole_removed: np.ndarray = default(default_factory=lambda: np.empty(0))
+    # For E or B, the bands' modes in the other fields that the input held, and in this one where
+    # they go beyond lmax. B is too faint to show a band's gain, so the bands are checked on these.
+    witness: Mapping[str, np.ndarray] = default(default_factory=dict)
     # The arguments of `clean` that its sky file carries.
     choices: Mapping[str, Any] = default(default_factory=dict)
+    is_trusted: bool = False  # spares it the checks that refuse a user's bands
     label: str = "own maps"
     comparisons: Mapping[str, np.ndarray] = default(default_factory=dict)  # other teams' CMB maps
     cmb_modes: np.ndarray | None = None  # the input CMB of a simulated sky
@@ -148,15 +154,18 @@ class Sky:
         maps = list(maps_uk)
         if len(maps) != count:
             raise InputError(f"There are {len(maps)} maps for {count} frequencies.")
-        pixels = (_pixels(one, band, field, nest) for one, band in zip(maps, bands, strict=True))
-        reduced = reduce_bands(pixels, bands, resolution, FRAMES[frame])
-        return cls.from_reduced(bands, reduced, resolution, field, spectrum, r)
+
+        def reduce(field: str, resolution: Resolution) -> list[Reduced]:
+            pixels = (_pixels(m, band, field, nest) for m, band in zip(maps, bands, strict=True))
+            return reduce_bands(pixels, bands, resolution, FRAMES[frame])
+
+        return cls.from_reduced(bands, reduce, resolution, field, spectrum, r)
 
     @classmethod
     def from_reduced(
         cls,
         bands: Sequence[Band],
-        reduced: Sequence[Reduced],
+        reduce: Reducer,
         resolution: Resolution,
         field: str = "T",
         theory: str | ArrayLike | None = None,
@@ -164,7 +173,8 @@ class Sky:
         comparisons: Mapping[str, Reduced] | None = None,
         **others: Any,
     ) -> "Sky":
-        """Gather what `reduce_band` gave, from arrays or files. `others` are fields of the Sky."""
+        """Gather the bands that `reduce` gives, from arrays or files. `others` are fields of the Sky."""
+        reduced = reduce(field, resolution)
         freqs, names, depths = check_descriptions(bands)
         theory = THEORIES[0] if theory is None else theory
         spin = 0 if field == "T" else 2
@@ -192,6 +202,7 @@ class Sky:
             noise_cl=None if depths is None else np.array(noise),
             reach=np.array([last_ell(window) for window in windows]),
             quadrupole_removed=np.array([b.kinematic_quadrupole and not spin for b in bands]),
+            witness=_witness(reduced, reduce) if spin else {},
             comparisons={
                 name: resolution.to_maps(_field_of(one, field)) for name, one in comparisons.items()
             },
@@ -284,6 +295,16 @@ def _pixels(maps: ArrayLike, band: Band, field: str, nest: bool) -> np.ndarray:
 
 def _field_of(reduced: Reduced, field: str) -> np.ndarray:
     return reduced.modes if field == "T" else reduced.modes["EB".index(field)]
+
+
+def _witness(polarised: Sequence[Reduced], reduce: Reducer) -> dict[str, np.ndarray]:
+    fields = [one.modes if one.witness is None else one.witness for one in polarised]
+    lmax = min(map(harmonics.lmax_of, fields))
+    e, b = np.stack([harmonics.resize(pair, lmax) for pair in fields], axis=1)
+    witness = {"E": e, "B": b}
+    with suppress(InputError):  # Q and U may come without a usable I
+        witness["T"] = np.array([one.modes for one in reduce("T", Resolution.of())])
+    return witness
 
 
 def report_filled(names: Sequence[str], counts: Sequence[int]) -> dict[str, int]:

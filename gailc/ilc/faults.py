@@ -1,0 +1,77 @@
+"""The two checks that refuse a sky: each band must hold the CMB once, and their sum must hold it."""
+
+import numpy as np
+
+from ..errors import InputError
+from .probe import GROSS, SIGMAS, Measured, Probe
+
+ENOUGH_BANDS = 4  # to show the CMB and each kind of foreground apart
+CAUSES = {
+    "T": "unit (K_CMB or K_RJ), frequency, beam and frame",
+    "E": "unit (K_CMB or K_RJ), frequency, beam, frame, columns and sign of U (COSMO or IAU)",
+}
+SHARED_CAUSES = {
+    "T": "Is part of the sky missing, or is the theory wrong?",
+    "E": "Is the sign of U wrong (polcconv: COSMO or IAU), were Q and U rotated as if they were "
+    "scalars, is part of the sky missing, or is the theory wrong?",
+}
+WAY_OUT = "restraint=0 skips this check."
+
+
+def check_each_band(probe: Probe, names: tuple[str, ...]) -> None:
+    """Refuse a band whose product with the ILC of the others is far from that ILC's own power."""
+    holders = np.flatnonzero(probe.bands * probe.cmb)
+    gains = {band: gain for band in holders if len(holders) > 1 and (gain := _gain(probe, band))}
+    if probe.field == "T" and len(gains) == 1 and _lacks_power(probe, probe.reference()):
+        # The CMB is cancelled with this band and back without it, so foregrounds cannot excuse it.
+        gains = {band: Measured(gain.value, 1e-9) for band, gain in gains.items()}
+    off = {band: (abs(gain.value - 1) - GROSS) / gain.error for band, gain in gains.items()}
+    if max(off.values(), default=0) > 1:
+        band = max(off, key=lambda band: off[band])
+        gain, error = gains[band]
+        found = f"seems to hold {gain:.2f} times the CMB of the others"
+        if abs(gain) < max(GROSS, error):
+            found = "holds no CMB like that of the others"
+        raise InputError(
+            f"Band {names[band]} {found}, in {probe.field}. Check its {CAUSES[probe.field]}. If it "
+            f"only traces a foreground, declare it with `template: true`. {WAY_OUT}"
+        )
+
+
+def check_power(probe: Probe) -> None:
+    """Refuse bands that lack the CMB's power together, even with their gain errors nulled."""
+    plain, nulled = probe.reference(), probe.reference(nulled=probe.gain_errors())
+    if _lacks_power(probe, plain) and _lacks_power(probe, nulled):
+        raise no_cmb_error(probe.field, f"{max(probe.power(plain), 0):.0%} of the CMB's power")
+
+
+def no_cmb_error(field: str, found: str) -> InputError:
+    return InputError(
+        f"The cleaned bands hold {found} in {field}, and no single band can be blamed. "
+        f"{SHARED_CAUSES[field]} Otherwise check each band's {CAUSES[field]}, and declare any "
+        f"that holds no CMB with `template: true`. {WAY_OUT}"
+    )
+
+
+def _lacks_power(probe: Probe, weights: np.ndarray) -> bool:
+    return probe.power(weights) < probe.allowed(weights)[0]
+
+
+def _gain(probe: Probe, band: int) -> Measured | None:
+    """The band's gain and the most that it can be off by, if the others make a map of the CMB."""
+    others, alone = probe.without(band), np.eye(len(probe.bands))[band]
+    weights = others.reference()
+    power, (least, most) = probe.power(weights), probe.allowed(weights)
+    if not 0 < least <= power <= most:
+        return None
+    gain, error = probe.slope(alone, weights)
+
+    # In a sound band, the gain departs from 1 by the product of two foregrounds: those that set it
+    # apart from the others' map, and those left in that map, which may hide in the allowed range.
+    apart, left = alone - weights, most - least
+    if probe.field == "E":
+        left = min(left, weights @ probe.null @ weights)
+    elif others.bands.sum() >= ENOUGH_BANDS:  # no B gives T's noise, but only foregrounds are shared
+        apart = others.fit_to(band) - gain * weights
+    foregrounds = np.sqrt(max(probe.power(apart), 0) * left) / power
+    return Measured(gain, SIGMAS * error + foregrounds + 1e-9)
