@@ -55,7 +55,9 @@ own_path = $(shell printf %s $(quoted_sky) | sed 's|^\./||' | cksum | cut -c1-5)
 NAME := $(if $(value SKY),own-$(own_name)-$(own_path),$(PRESET))
 override SKY := $(value SKY)
 
-always = $(if $(findstring B,$(firstword -$(MAKEFLAGS))),--all)
+# The first word of MAKEFLAGS holds the one-letter options. In Make 3.81 it may be a variable instead.
+letters = $(if $(findstring =,$(firstword $1)),,$(firstword -$1))
+always = $(if $(findstring B,$(call letters,$(MAKEFLAGS))),--all)
 RUN = $(BIN)/python -X utf8 -m gailc.paper.make $@ --params $(PARAMS) --name $(NAME) $(always)
 
 figures: $(READY) ## every figure and table, into figures/<preset>/

@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - astropy-base>=6.1
-  - ducc0>=0.35
+  - ducc0>=0.41
   - filelock>=3.16
   - healpy>=1.17
   - lazy-loader>=0.4

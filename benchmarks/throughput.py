@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 import gailc
 from gailc import ga
 from gailc.ilc.paper_ga import PAPER_RATES, PaperSearch
-from gailc.plot import save_figure, styled
+from gailc.plot import picture, styled
 
 from . import peers
 from .common import ROOT, machine, publish
@@ -84,4 +84,4 @@ def main() -> None:
     ]
     formats = {"ns a child": ",.1f", "rate against pymoo": ",.1f", "rate against NumPy": ".3g"}
     publish("throughput", rows, formats, machine())
-    save_figure(_plot(seconds), ROOT / "docs" / "throughput.png", sky.label)
+    (ROOT / "docs" / "throughput.png").write_bytes(picture(_plot(seconds), sky.label))

@@ -1,6 +1,7 @@
 """The calls that users type. They join the folders, each of which knows only those below it."""
 
 import logging
+import math
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from .errors import MAX_SEED, InputError, check_count, unknown
 from .ilc.cells import Bin
 from .ilc.costs import CostSpec, Spectra
+from .ilc.global_ga import GA
 from .ilc.needlets import Needlets
 from .ilc.paper_ga import PAPER_RATES, PaperGA, checked_rates
 from .ilc.recipe import Recipe
@@ -85,7 +87,7 @@ def clean(
     choices = _given(cost=cost, solver=solver, seed=seed, mask=mask, regions=regions, bins=bins)
     choices |= _given(needlets=needlets, deproject=deproject, restraint=restraint)
     result = _recipe(sky, recipe, choices | settings).run(sky)
-    _report_restraint(result)
+    _report(result, solver)
     return result
 
 
@@ -125,15 +127,29 @@ def sweep(
     runs = [(int(one), rate) for one in seeds for rate in rates]
     folder = None if checkpoints is None else Path(checkpoints).expanduser()
     results = run_sweep(swept.plan(sky), runs, executor, progress, folder)
-    _report_restraint(results[0])
+    _report(results[0])
     return results
 
 
-def _report_restraint(result: Result) -> None:
+def _report(result: Result, solver: Solver | str | None = None) -> None:
+    """Tell the caller of anything that did not go as asked. `solver` is as it was given."""
+    log = logging.getLogger("gailc")
     if result.restraint and result.recipe.restraint == "auto":
-        logging.getLogger("gailc").warning(
-            "The bands' calibrations differ, and the exact minimum would cancel the CMB. The weights "
-            "were restrained to keep it; restraint=0 turns that off."
+        log.warning(
+            "The bands' calibrations or beams are not quite as stated, and the exact minimum would "
+            "lose some of the CMB. The weights were restrained to keep it; restraint=0 turns that off."
+        )
+    asked = result.recipe.solver
+    if isinstance(asked, GA) and result.solver != GA.name and (solver or asked != GA()):
+        log.warning(
+            "No GA ran: needlet weights are solved in closed form. For the GA, with one set of "
+            "weights, pass needlets=False or --no-needlets."
+        )
+    if math.isnan(result.gain_response):
+        log.warning(
+            "These bands cannot show how much of the CMB the map keeps, so cmb_response is NaN: "
+            "noise or foregrounds hide it, or its power is far from the theory's. If that is "
+            "unexpected, check the units, beams and pixwin."
         )
 
 
@@ -145,6 +161,8 @@ def _recipe(sky: Sky, recipe: Recipe | None, arguments: dict[str, Any]) -> Recip
     """The recipe, or else the sky's own choices, changed by the arguments."""
     if not isinstance(recipe, Recipe | None):
         raise InputError("recipe must be a gailc.Recipe. gailc.load_recipe reads a saved one.")
+    if recipe and isinstance(sky, Sky):
+        recipe.report_other_inputs(sky)
     choices = (recipe or Recipe(**getattr(sky, "choices", {}))).choices()
     solver, settings = choices["solver"], {}
     for name, value in arguments.items():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import __version__
-from .errors import InputError, unknown
+from .errors import MAX_SKIES, InputError, check_count, unknown
 
 if TYPE_CHECKING:
     from .ilc.result import Result
@@ -154,32 +154,51 @@ def _restraint(text: str) -> float | str:
 
 
 def _clean(options: argparse.Namespace) -> None:
-    from . import clean, load_recipe, load_sky, save
+    import gailc
+
+    from .io import ledger, saving
+    from .io.recipes import RECIPE, recipe_path
+
+    # Whatever can be refused is, before the slow work starts.
+    folder, choices = options.output.expanduser(), _choices(options)
+    recipe = gailc.load_recipe(options.recipe, choices["cost"]) if options.recipe else None
+    is_rerun = bool(recipe) and recipe_path(options.recipe).resolve() == (folder / RECIPE).resolve()
+    _check_output(options, is_rerun)
+
+    results = []
+    for settings in _skies(options):
+        sky = gailc.load_sky(options.sky, **settings)
+        results.append(gailc.clean(sky, recipe=recipe, **choices))
+        print(_report(results[-1]), flush=True)
+
+    twins, alm = options.errors, options.alm
+    if is_rerun and not saving.has_map(folder, results):  # what it had is made again
+        twins = twins or saving.saved_twins(folder)
+        alm = alm or ledger.is_ours(folder / saving.ALM_FILE)
+    errors = None
+    try:
+        errors = [gailc.uncertainty(result, twins) for result in results] if twins else None
+    except InputError as error:
+        gailc.save(results, folder, alm=alm)
+        raise InputError(f"The map is saved in {folder}, but has no errors. {error}") from None
+    for one in errors or []:
+        print(f"Errors: {one.label}")
+    paths = gailc.save(results, folder, errors=errors, alm=alm)
+    print(f"Wrote {', '.join(path.name for path in paths)} to {options.output}")
+
+
+def _check_output(options: argparse.Namespace, is_rerun: bool) -> None:
     from .io import saving
     from .io.fitstable import split_name
 
-    # Whatever can be refused is, before the slow work starts.
-    names = [
-        *saving.FILES,
-        *saving.ERROR_FILES * bool(options.errors),
-        *[saving.ALM_FILE] * options.alm,
-    ]
+    names = [*saving.FILES, *[saving.ALM_FILE] * options.alm]
+    if options.errors is not None:
+        check_count("--errors", options.errors, 2, MAX_SKIES)
+        names += saving.ERROR_FILES
+    if is_rerun:  # an edited recipe is kept as it is, if `save` finds that it was followed
+        names.remove(saving.RECIPE)
     inputs = [split_name(name)[0] for name in (options.mask, options.regions) if name]
     saving.check_destination(options.output.expanduser(), names, inputs)
-    choices = _choices(options)
-    recipe = load_recipe(options.recipe, choices["cost"]) if options.recipe else None
-
-    results, errors = [], []
-    for settings in _skies(options):
-        results.append(clean(load_sky(options.sky, **settings), recipe=recipe, **choices))
-        print(_report(results[-1]), flush=True)
-        if options.errors is not None:
-            from . import uncertainty
-
-            errors.append(uncertainty(results[-1], options.errors))
-            print(f"Errors: {errors[-1].label}")
-    paths = save(results, options.output, errors=errors or None, alm=options.alm)
-    print(f"Wrote {', '.join(path.name for path in paths)} to {options.output}")
 
 
 def _choices(options: argparse.Namespace) -> dict[str, Any]:
@@ -191,7 +210,10 @@ def _choices(options: argparse.Namespace) -> dict[str, Any]:
     choices |= {
         name: value for name in SOLVER_SETTINGS if (value := getattr(options, name)) is not None
     }
-    choices["cost"] = dict(options.cost) if options.cost else None
+    factors: dict[str, float] = {}
+    for name, factor in options.cost or []:
+        factors[name] = factors.get(name, 0) + factor
+    choices["cost"] = factors or None
     if options.mask:
         choices["mask"] = read_galactic(options.mask)
     if options.regions:
@@ -232,7 +254,8 @@ def _report(result: "Result") -> str:
     if result.solver == "ga" and not result.converged:
         spread = f" They are up to {result.spread_uk:.2g} uK rms apart." if result.spread_uk else ""
         lines.append(f"The searches did not agree on a minimum.{spread}")
-    lines.append(f"CMB response: {result.cmb_response:.3f} (1 keeps all of the CMB)")
+    response = "not measured" if math.isnan(result.cmb_response) else f"{result.cmb_response:.3f}"
+    lines.append(f"CMB response: {response} (1 keeps all of the CMB)")
     if result.restraint:
         lines.append(f"The weights are restrained, with epsilon = {result.restraint:.3g}.")
     # Eq. 17 of a pure CMB is chi-squared, with a degree of freedom for each mode.

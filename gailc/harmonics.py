@@ -6,6 +6,7 @@ Maps are RING. Leading axes are batches, never T, Q and U. Q and U have the COSM
 """
 
 import math
+import os
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -14,13 +15,26 @@ from typing import Any
 import healpy as hp
 import numpy as np
 from astropy.io import fits
-from ducc0 import healpix, sht
+from ducc0 import healpix, misc, sht
 
 from .parallel import is_worker, one_blas_thread
 
 THREADED_PIXELS = 30_000  # a smaller job is over before a second thread wakes
 SOLVED_NSIDE = 16  # up to here the normal equations are small enough to invert
 EXACT = 5e-8  # the relative error of an analysis
+
+
+def _size_thread_pool() -> None:
+    """ducc0 reads OMP_NUM_THREADS once, and fails unless it is one number. OpenMP allows a list."""
+    given = os.environ.get("OMP_NUM_THREADS")
+    if given is not None:
+        first = given.partition(",")[0].strip()
+        os.environ["OMP_NUM_THREADS"] = first if first.isdecimal() else "0"
+        misc.thread_pool_size()
+        os.environ["OMP_NUM_THREADS"] = given
+
+
+_size_thread_pool()
 
 
 @cache
@@ -276,12 +290,12 @@ def to_galactic(modes: np.ndarray, frame: str) -> np.ndarray:
     return to_modes(np.apply_along_axis(rotate, -1, to_alm(modes)))
 
 
-def pixels_to_galactic(one_map: np.ndarray, frame: str) -> np.ndarray:
+def pixels_to_galactic(maps: np.ndarray, frame: str) -> np.ndarray:
     """The same rotation for masks and labels, by nearest pixel."""
     if frame == "G":
-        return one_map
-    nside = nside_of(one_map)
-    return one_map[hp.vec2pix(nside, *hp.Rotator(coord=["G", frame])(directions(nside)))]
+        return maps
+    nside = nside_of(maps)
+    return maps[..., hp.vec2pix(nside, *hp.Rotator(coord=["G", frame])(directions(nside)))]
 
 
 def regrade(maps: np.ndarray, nside: int) -> np.ndarray:

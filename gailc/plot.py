@@ -3,8 +3,9 @@
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial, wraps
+from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 import healpy as hp
@@ -52,8 +53,8 @@ def plain(text: str) -> str:
 
 
 @styled
-def save_figure(figure: Figure, target: Path | BinaryIO, sky_label: str | None) -> None:
-    """Save as the suffix says, or else as PNG. No date goes in, so a rerun gives the same bytes."""
+def picture(figure: Figure, sky_label: str | None, kind: str = "png") -> bytes:
+    """The figure as a PNG or PDF file. No date goes in, so a rerun gives the same bytes."""
     if sky_label:
         footer = textwrap.fill(plain(sky_label), round(16 * figure.get_figwidth()))
         figure.supxlabel(footer, x=0.995, ha="right", fontsize=9, color="0.3")
@@ -63,8 +64,9 @@ def save_figure(figure: Figure, target: Path | BinaryIO, sky_label: str | None) 
         engine.execute(figure)
         with matplotlib.rc_context({"figure.constrained_layout.use": False}):
             figure.set_layout_engine(None)
-    is_pdf = isinstance(target, Path) and target.suffix == ".pdf"
-    figure.savefig(target, metadata={"CreationDate": None} if is_pdf else {"Software": "gailc"})
+    metadata = {"CreationDate": None} if kind == "pdf" else {"Software": "gailc"}
+    figure.savefig(content := BytesIO(), format=kind, metadata=metadata)
+    return content.getvalue()
 
 
 @cache

@@ -83,7 +83,9 @@ def _galaxy(
         """Gaussian a_ℓm whose map has unit variance up to ℓ = 128."""
         cl = (ell > 1) * (ell + 3.0) ** slope
         usual = np.arange(2, 129)
-        return gaussian_alm(cl * 4 * np.pi / ((2 * usual + 1) @ (usual + 3.0) ** slope), next(streams))
+        return gaussian_alm(
+            cl * 4 * np.pi / ((2 * usual + 1) @ (usual + 3.0) ** slope), next(streams)
+        )
 
     def cloud(slope: float) -> np.ndarray:
         return np.asarray(hp.alm2map(field(slope), nside))
@@ -104,7 +106,9 @@ def _galaxy(
         beta = 1.53 + scatter * (0.04 * cloud(-2.8) + 0.08 * layer)
         kelvin = 19.6 + scatter * (1.2 * cloud(-2.8) - 3 * layer)
         for band, ghz in zip(iqu, freqs, strict=True):
-            planck = np.expm1(353 / GHZ_PER_KELVIN / kelvin) / np.expm1(ghz / GHZ_PER_KELVIN / kelvin)
+            planck = np.expm1(353 / GHZ_PER_KELVIN / kelvin) / np.expm1(
+                ghz / GHZ_PER_KELVIN / kelvin
+            )
             rj = radio * (ghz / 23) ** index + ionised * (ghz / 23) ** -2.12
             band += thermodynamic(ghz) * (rj + dust * planck * (ghz / 353) ** (beta + 1))
     return np.array([hp.map2alm(band, lmax, iter=0) for band in iqu])

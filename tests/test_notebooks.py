@@ -148,7 +148,7 @@ def test_a_map_has_north_up_and_longitude_growing_to_the_left():
 def test_users_names_stay_text_in_a_legend(mock):
     result = gailc.clean(replace(mock, label="$^$ a\rb"), solver="analytic")
     picture = spectra.compared_spectra(result, {"_x": result.cl, r"$\nope^$": 2 * result.cl})
-    assert picture.png().startswith(b"\x89PNG")
+    assert picture.picture().startswith(b"\x89PNG")
     shown = [text.get_text().strip() for text in picture.figure.axes[0].get_legend().get_texts()]
     assert shown == ["theory", "GA-ILC", "_x", r"\$\nope^\$"]
     assert any(r": $\nope^$: " in column for column in plotted_numbers(picture.figure))

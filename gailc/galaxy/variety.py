@@ -86,7 +86,7 @@ def extragalactic(rng: np.random.Generator, freqs_ghz: np.ndarray, lmax: int) ->
     # Each has a frequency spectrum, and a C_ℓ of about the measured level where that spectrum is 1.
     components = [
         (1e6 * T_CMB * seds.sed("tsz", freqs_ghz), 5e-15 / ell),
-        (from_rj * seds.dust_rj(freqs_ghz, 1.6, 12.0), 0.3 / (ell + 30)),
+        (from_rj * seds.dust_rj(freqs_ghz, 1.6, 12.0), 0.105 / (ell + 30)),  # Lenz et al. 2019
         (from_rj * (freqs_ghz / 40.6) ** -2.1, 0.009),
     ]
     spectra = np.array([spectrum for spectrum, _ in components])

@@ -1,6 +1,7 @@
 """Cutting a sky into cells, a multipole bin by a region each, and blending them back together."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -141,12 +142,13 @@ def _in_bin(resolution: Resolution, multipoles: Bin) -> np.ndarray:
 
 
 def as_bins(bins: Sequence[Bin]) -> tuple[Bin, ...]:
-    try:
-        return tuple((int(first), int(last)) for first, last in bins)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"bins must be (first, last) pairs, such as [(2, 16), (17, 32)]; not {bins!r}."
-        ) from None
+    with suppress(TypeError, ValueError):
+        pairs = tuple((float(first), float(last)) for first, last in bins)
+        if all(first.is_integer() and last.is_integer() for first, last in pairs):
+            return tuple((int(first), int(last)) for first, last in pairs)
+    raise InputError(
+        f"bins must be (first, last) pairs of whole numbers, such as [(2, 16), (17, 32)]; not {bins!r}."
+    )
 
 
 def _check_bins(bins: tuple[Bin, ...], lmax: int) -> None:

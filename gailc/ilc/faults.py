@@ -5,6 +5,7 @@ import numpy as np
 from ..errors import InputError
 from .probe import GROSS, SIGMAS, Measured, Probe
 
+TINY = 1e-9  # an error of zero, as one can divide by it
 ENOUGH_BANDS = 4  # to show the CMB and each kind of foreground apart
 CAUSES = {
     "T": "unit (K_CMB or K_RJ), frequency, beam and frame",
@@ -20,20 +21,20 @@ WAY_OUT = "restraint=0 skips this check."
 
 def check_each_band(probe: Probe, names: tuple[str, ...]) -> None:
     """Refuse a band whose product with the ILC of the others is far from that ILC's own power."""
-    holders = np.flatnonzero(probe.bands * probe.cmb)
-    gains = {band: gain for band in holders if len(holders) > 1 and (gain := _gain(probe, band))}
+    holders = np.flatnonzero(probe.bands * probe.cmb).tolist()
+    gains = {band: found for band in holders if len(holders) > 1 and (found := _gain(probe, band))}
     if probe.field == "T" and len(gains) == 1 and _lacks_power(probe, probe.reference()):
         # The CMB is cancelled with this band and back without it, so foregrounds cannot excuse it.
-        gains = {band: Measured(gain.value, 1e-9) for band, gain in gains.items()}
-    off = {band: (abs(gain.value - 1) - GROSS) / gain.error for band, gain in gains.items()}
+        gains = {band: Measured(gain, TINY) for band, (gain, _) in gains.items()}
+    off = {band: (abs(gain - 1) - GROSS) / error for band, (gain, error) in gains.items()}
     if max(off.values(), default=0) > 1:
         band = max(off, key=lambda band: off[band])
         gain, error = gains[band]
-        found = f"seems to hold {gain:.2f} times the CMB of the others"
+        fault = f"seems to hold {gain:.2f} times the CMB of the others"
         if abs(gain) < max(GROSS, error):
-            found = "holds no CMB like that of the others"
+            fault = "holds no CMB like that of the others"
         raise InputError(
-            f"Band {names[band]} {found}, in {probe.field}. Check its {CAUSES[probe.field]}. If it "
+            f"Band {names[band]} {fault}, in {probe.field}. Check its {CAUSES[probe.field]}. If it "
             f"only traces a foreground, declare it with `template: true`. {WAY_OUT}"
         )
 
@@ -71,7 +72,9 @@ def _gain(probe: Probe, band: int) -> Measured | None:
     apart, left = alone - weights, most - least
     if probe.field == "E":
         left = min(left, weights @ probe.null @ weights)
-    elif others.bands.sum() >= ENOUGH_BANDS:  # no B gives T's noise, but only foregrounds are shared
+    elif (
+        others.bands.sum() >= ENOUGH_BANDS
+    ):  # no B gives T's noise, but only foregrounds are shared
         apart = others.fit_to(band) - gain * weights
     foregrounds = np.sqrt(max(probe.power(apart), 0) * left) / power
-    return Measured(gain, SIGMAS * error + foregrounds + 1e-9)
+    return Measured(gain, SIGMAS * error + foregrounds + TINY)

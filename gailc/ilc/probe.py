@@ -85,7 +85,10 @@ class Probe:
 
     def fit_to(self, band: int) -> np.ndarray:
         """The weights that best mimic another band."""
-        weights, inverse = np.zeros(len(self.bands)), _inverse(self.total[self.bands][:, self.bands])
+        weights, inverse = (
+            np.zeros(len(self.bands)),
+            _inverse(self.total[self.bands][:, self.bands]),
+        )
         weights[self.bands] = inverse @ self.total[self.bands, band]
         return weights
 
@@ -128,9 +131,10 @@ class Probe:
             return Measured(1.0, 0.0 if power > least else np.inf)
         if not max(least, 0) < power < most:  # foregrounds, or a fault
             return Measured(1.0, np.inf)
-        ratio, error = power / np.clip(power, *sorted([1, self.theory])), self.scatter(reference) / 2
+        expected = np.median([1, self.theory, power])  # anything between the two theories will do
+        error = self.scatter(reference) / 2
         trust = 1 / (1 + (SIGMAS * error / GROSS) ** 2)
-        return Measured(float(1 + trust * (np.sqrt(ratio) - 1)), error)
+        return Measured(float(1 + trust * (np.sqrt(power / expected) - 1)), error)
 
     def foreground_loss(self, nulled: np.ndarray | None = None) -> float:
         """How much CMB a clean map may seem to lack, because the reference keeps foregrounds.

@@ -1,5 +1,6 @@
 """A recipe: every choice of a cleaning, apart from the sky."""
 
+import logging
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,16 +16,16 @@ from numpy.typing import ArrayLike
 from .. import ga, harmonics
 from ..errors import MAX_SEED, InputError, check_count
 from ..parallel import one_blas_thread
-from ..sky.checks import check_units
+from ..sky.checks import check_units, check_whole
 from ..sky.resolution import Resolution
-from ..sky.sky import Sky
+from ..sky.sky import Inputs, Sky
 from .calibration import Domain, Guard
 from .cells import Bin, Layout, as_bins
 from .costs import CostSpec, Spectra, Term, constraints_for, describe, spectra_of, terms_of
 from .needlets import NeedletDomain, Needlets, check_memory
 from .paper_ga import PaperGA, PaperSearch
 from .problems import CellDomain, Problem
-from .regions import as_mask, as_regions, labels_of, shares_of
+from .regions import as_mask, as_regions, check_frame, labels_of, shares_of
 from .result import Result
 from .solvers import Search, Solver, known, solver_for
 from .variances import VARIANCES
@@ -60,6 +61,7 @@ class Recipe:
     needlets: Needlets | bool | Literal["auto"] = "auto"
     deproject: Spectra | None = None
     restraint: float | Literal["auto"] = "auto"
+    made_on: Inputs | None = None  # no choice: the sky that a saved recipe was first run on
 
     def __post_init__(self) -> None:
         """Check the choices, and keep copies that the caller cannot change."""
@@ -147,12 +149,12 @@ class Recipe:
         """Do all the linear algebra for `sky`, and leave only the searches to run."""
         if not isinstance(sky, Sky):
             raise InputError("Expected a Sky: make one with gailc.load_sky or gailc.Sky.from_maps.")
+        check_frame("mask", self.mask, sky)
+        check_frame("regions", self.regions, sky)
         constraints = constraints_for(sky, self.deproject)
         guard = Guard(sky, self.layout(sky.resolution))
         if not sky.is_trusted:
-            check_units(sky)
-            if self.restraint == "auto":
-                guard.check()
+            self._check_bands(guard)
         domain, gain_errors = self._domain(sky, constraints), None
         restraint = 0.0 if self.restraint == "auto" else float(self.restraint)
         if self.restraint == "auto" and (measured := guard.gain_errors(domain)) is not None:
@@ -170,6 +172,13 @@ class Recipe:
         ]
         return Plan(sky, self, domain, guard, restraint, gain_errors, problems, searches)
 
+    def _check_bands(self, guard: Guard) -> None:
+        if self.restraint == "auto":
+            check_whole(guard.sky)
+        check_units(guard.sky)
+        if self.restraint == "auto":
+            guard.check()
+
     def _domain(self, sky: Sky, constraints: np.ndarray) -> Domain:
         """The sky split into needlets or cells."""
         needlets = self.needlets_at(sky.resolution.lmax)
@@ -185,32 +194,46 @@ class Recipe:
     def run(self, sky: Sky) -> Result:
         """Clean `sky`."""
         plan = self.plan(sky)
+        self.report_other_inputs(sky)
         return plan.result([job() for job in plan.jobs()])
+
+    def report_other_inputs(self, sky: Sky) -> None:
+        """Warn if the recipe was saved with a sky that had other inputs than this one."""
+        if self.made_on is not None:
+            known = self.made_on.checksums.values()
+            if others := [
+                name for name, found in sky.inputs.checksums.items() if found not in known
+            ]:
+                logging.getLogger("gailc").warning(
+                    "The recipe was saved with other inputs, those of %r. These differ: %s.",
+                    self.made_on.name,
+                    ", ".join(others),
+                )
 
     def choices(self) -> dict[str, Any]:
         """The arguments of `gailc.clean` that make this recipe."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "made_on"}
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Recipe):
             return NotImplemented
         pairs = zip(self.choices().values(), other.choices().values(), strict=True)
-        return all(
-            np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b for a, b in pairs
-        )
+        return all(np.array_equal(a, b) if _is_map(a) or _is_map(b) else a == b for a, b in pairs)
 
     def __hash__(self) -> int:
         return hash((self.cost_name, self.solver, self.seed))
 
     def __repr__(self) -> str:
         words = [
-            f"{name}=<map of shape {value.shape}>"
-            if isinstance(value, np.ndarray)
-            else f"{name}={value!r}"
+            f"{name}=<map of shape {value.shape}>" if _is_map(value) else f"{name}={value!r}"
             for name, value in self.choices().items()
             if value is not None
         ]
         return f"Recipe({', '.join(words)})"
+
+
+def _is_map(choice: object) -> bool:
+    return isinstance(choice, np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,5 +281,11 @@ class Plan:
         if seed is not None:
             object.__setattr__(recipe, "seed", seed)
         return Result(
-            self.sky, recipe, self.domain, self.guard, self.restraint, self.gain_errors, tuple(outcomes)
+            self.sky,
+            recipe,
+            self.domain,
+            self.guard,
+            self.restraint,
+            self.gain_errors,
+            tuple(outcomes),
         )

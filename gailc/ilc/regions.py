@@ -9,9 +9,23 @@ from .. import harmonics
 from ..errors import MAX_REGION_PIXELS, MAX_REGIONS, InputError
 from ..sky.pixels import true_ordering
 from ..sky.resolution import Resolution
+from ..sky.sky import Sky
 from ..sky.units import in_unit
 
 RINGING = 0.1  # a smoothed mask may overshoot 0 and 1 by this much; a sharp cut in ℓ gives 9%
+
+
+class FrameUnknown(np.ndarray):
+    """A mask or regions from a file that names no frame. Only beside Galactic bands is that clear."""
+
+
+def check_frame(name: str, pixels: object, sky: Sky) -> None:
+    if isinstance(pixels, FrameUnknown) and sky.was_rotated:
+        raise InputError(
+            f"The file of the {name} names no frame, and the bands are not Galactic. Say which it "
+            "has: astropy.io.fits.setval(file, 'COORDSYS', value='C', ext=1), with G for Galactic, "
+            "C for equatorial or E for ecliptic."
+        )
 
 
 def latitude_zones(*edges_deg: float, nside: int = 64) -> np.ndarray:
@@ -70,11 +84,12 @@ def _as_pixels(name: str, given: ArrayLike) -> np.ndarray:
     """A copy as floats, with NaN where the array is masked."""
     given = in_unit(given, "", name)
     try:
-        return np.array(np.ma.asarray(given, float).filled(np.nan))
+        pixels: np.ndarray = np.array(np.ma.asarray(given, float).filled(np.nan))
     except (TypeError, ValueError):
         raise InputError(
             f"{name} must be an array of numbers, not {given!r:.80}. For a file, use gailc.clean."
         ) from None
+    return pixels.view(FrameUnknown) if isinstance(given, FrameUnknown) else pixels
 
 
 def labels_of(regions: np.ndarray) -> np.ndarray:

@@ -94,11 +94,17 @@ class Result:
     @cached_property
     def cmb_response(self) -> float:
         """The measured share of the CMB that the map keeps, or NaN if the data cannot tell."""
-        errors = self.guard.gain_errors(self.domain) if self.gain_errors is None else self.gain_errors
-        response = self.guard.response(self.weights, self.domain, errors)
         if self.sky.field == "B":  # measured on E, which shows nothing of B's chance correlation
-            return response * (1 - self._chance_loss())
-        return float(np.minimum(response, 1 - self._chance_loss()))
+            return self.gain_response * (1 - self._chance_loss())
+        return float(np.minimum(self.gain_response, 1 - self._chance_loss()))
+
+    @cached_property
+    def gain_response(self) -> float:
+        """The part of that which the guard measures."""
+        errors = self.gain_errors
+        if errors is None:
+            errors = self.guard.gain_errors(self.domain)
+        return self.guard.response(self.weights, self.domain, errors)
 
     def _chance_loss(self) -> float:
         modes = np.array([(cell.bin[1] + 1) ** 2 - cell.bin[0] ** 2 for cell in self.cells], float)

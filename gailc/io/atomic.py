@@ -1,6 +1,7 @@
 """Where gailc keeps files, and how it writes them without ever leaving half of one."""
 
 import fcntl
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -16,6 +17,11 @@ TEMPORARY_NAMES = f".{32 * '[0-9a-f]'}.part*"
 def cache_folder() -> Path:
     """`GAILC_CACHE`, or the user's cache folder."""
     return Path(os.environ.get("GAILC_CACHE") or platformdirs.user_cache_dir("gailc")).expanduser()
+
+
+def sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 @contextmanager
@@ -50,7 +56,11 @@ def _locked_temporary(path: Path) -> BinaryIO:
         file.close()
 
 
+def utf8(text: str) -> bytes:
+    """Bytes that the locale could not decode go back as they came."""
+    return text.encode(errors="surrogateescape")
+
+
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text atomically. Bytes that the locale could not decode go back as they came."""
     with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", errors="surrogateescape")
+        temporary.write_bytes(utf8(text))

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..sky.reduction import Reduced
-from .atomic import cache_folder, replacing
+from .atomic import cache_folder, replacing, sha256
 
 # Each stands for the method too: raise it when `reduce_band` would refuse such a file, or give
 # other modes. Raising the second makes users download the presets again.
 OWN_FORMAT, PUBLIC_FORMAT = 3, 1
+DESCRIPTION = ("nside", "frame", "variation", "sha256")  # the fields of `Reduced` kept as JSON
 
 
 class Record:
@@ -35,22 +36,21 @@ class Record:
         # A flipped bit can raise almost anything, depending on where it lies.
         with suppress(Exception), self.path.open("rb") as content, np.load(content) as stored:
             record = json.loads(str(stored["record"]))
-            same = (
-                file is None or record["stat"] == _stat(file) or record["sha256"] == _sha256(file)
-            )
+            same = file is None or record["stat"] == _stat(file) or record["sha256"] == sha256(file)
             if same and stored.zip.testzip() is None:
-                filled, nside = record["filled_pixels"], record.get("nside")
-                return Reduced(stored["modes"], filled, nside, stored.get("witness"))
+                known = {name: record[name] for name in DESCRIPTION if name in record}
+                witness = stored.get("witness")
+                return Reduced(stored["modes"], record["filled_pixels"], witness=witness, **known)
         return None
 
     def store(self, file: Path, reduce: Callable[[], Reduced]) -> Reduced:
         """Call `reduce`, which reads `file`, and keep the result if the cache can be written."""
         stat = _stat(file)
         with ThreadPoolExecutor(1) as background:
-            sha256 = background.submit(_sha256, file)
-            reduced = reduce()
-        record = {**self.key, "sha256": sha256.result(), "stat": stat}
-        record |= {"filled_pixels": reduced.filled, "nside": reduced.nside}
+            checksum = background.submit(sha256, file)
+            reduced = reduce()._replace(sha256=checksum.result())
+        record = {**self.key, "stat": stat, "filled_pixels": reduced.filled}
+        record |= {name: getattr(reduced, name) for name in DESCRIPTION}
         arrays: dict[str, Any] = {"modes": reduced.modes, "record": json.dumps(record)}
         if reduced.witness is not None:
             arrays["witness"] = reduced.witness
@@ -63,8 +63,3 @@ def _stat(file: Path) -> list[int]:
     """Any write changes the status time, even one that restores the modification time."""
     status = file.stat()
     return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -20,7 +20,7 @@ from .healpix import read_map
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-RETRIES = 2
+RETRIES = 2  # in a row, of attempts that get no further than before
 TIMEOUT_S = 30
 CHUNK_BYTES = 2**16
 log = logging.getLogger("gailc")
@@ -119,26 +119,34 @@ def _download(name: str, source: Source) -> None:
     path, part = download_folder() / name, _part(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     with _lock(name):
-        for attempt in range(RETRIES + 1):
-            if path.exists():  # from the process that we waited for
-                return
-            time.sleep(attempt)
+        failures, furthest = 0, _size(part)
+        while not path.exists():  # it may also come from the process that we waited for
+            time.sleep(failures)
             try:
                 _transfer(source.url, part)
                 _check(part, source)
                 part.replace(path)
             except (OSError, InputError):
-                if attempt == RETRIES:
+                failures = 0 if _size(part) > furthest else failures + 1
+                furthest = max(furthest, _size(part))
+                if failures > RETRIES:
                     raise
+
+
+def _size(part: Path) -> int:
+    return part.stat().st_size if part.exists() else 0
 
 
 def _transfer(url: str, part: Path) -> None:
     """Ask for the bytes that `part` lacks. A server that cannot resume sends them all."""
     import requests
 
-    have = part.stat().st_size if part.exists() else 0
+    # A server that is busy may say when to come back, with Retry-After.
+    waits = requests.adapters.Retry(status=RETRIES, connect=0, read=False, other=0)
+    session, have = requests.Session(), _size(part)
+    session.mount(url.partition(":")[0] + "://", requests.adapters.HTTPAdapter(max_retries=waits))
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
-    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_S) as response:
+    with session, session.get(url, headers=headers, stream=True, timeout=TIMEOUT_S) as response:
         if have and response.status_code == requests.codes.range_not_satisfiable:
             return  # there are no more
         response.raise_for_status()

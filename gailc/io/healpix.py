@@ -11,12 +11,14 @@ from astropy.io import fits
 
 from .. import harmonics
 from ..errors import MAX_FILE_NSIDE, MAX_NSIDE, InputError, unknown
+from ..ilc.regions import FrameUnknown
 from ..sky.pixels import MAX_MISSING, too_much_missing
 from .fitstable import FitsName, Table, find_column, open_table
 
 PIECE = 2**15  # pixels read at once: they fit the cache, and other columns never fill the memory
 FRAMES = {"G": ("G", "GAL"), "C": ("C", "Q", "CEL", "EQU", "ICR", "FK5"), "E": ("E", "ECL")}
 NOT_STATED = ("", "UNKNOWN", "NONE", "N/A")  # HEALPix's Fortran writes 'unknown'
+INTENSITY = "(I|T|TEMPERATURE)"
 HIT_COUNTS = ("N_OBS", "HITS")
 SHARE = "SHARE_"  # columns so named are the regions' shares of each pixel
 
@@ -57,7 +59,13 @@ def read_qu(
     with open_table(path) as table:
         file = _Healpix.of(table, ordering, frame)
         names = [find_column(file.columns, name) for name in columns or file.qu(file.chosen(after))]
-        convention = _stated(convention) or _stated(table.card("POLCCONV")) or "COSMO"
+        if names[0] == names[1] or _stokes(INTENSITY, names) or _stokes("U", names[:1]):
+            raise InputError(
+                f"qu_columns must name Q and then U, not the columns {' and '.join(names)}. "
+                "Numbers count from 0."
+            )
+        conventions = (convention, table.card("POLCCONV"), table.card("POLCONV"), "COSMO")
+        convention = next(filter(None, map(_stated, conventions)))
         if convention.upper() not in ("COSMO", "IAU"):
             raise unknown("polarisation convention", convention, ("COSMO", "IAU"))
         q_unit, u_unit = map(file.unit, names)
@@ -81,7 +89,7 @@ def read_galactic(path: FitsName) -> np.ndarray:
         for index, (values,) in file.pieces([name]):
             index = index if file.nested else hp.ring2nest(file.nside, index)
             np.add.at(nested, index // children, np.where(harmonics.is_missing(values), 0, values))
-    return harmonics.pixels_to_galactic(hp.reorder(nested / children, n2r=True), file.frame)
+    return file.in_galactic(hp.reorder(nested / children, n2r=True))
 
 
 def read_regions(path: FitsName) -> np.ndarray:
@@ -92,8 +100,7 @@ def read_regions(path: FitsName) -> np.ndarray:
             raise InputError("It covers only part of the sky. Regions need a label in every pixel.")
         shares = not table.picked and all(name.upper().startswith(SHARE) for name in file.columns)
         rows = file.whole(file.columns if shares else [file.chosen() or _only(file.columns)])
-    galactic = [harmonics.pixels_to_galactic(row, file.frame) for row in rows]
-    return np.array(galactic) if shares else galactic[0]
+    return file.in_galactic(rows if shares else rows[0])
 
 
 def map_table(columns: dict[str, np.ndarray], unit: str | None, name: str) -> fits.BinTableHDU:
@@ -128,7 +135,7 @@ class _Healpix:
     count: int  # of pixels in the file
     nside: int
     nested: bool
-    frame: str
+    stated_frame: str | None
 
     @classmethod
     def of(cls, table: Table, ordering: str | None = None, frame: str | None = None) -> "_Healpix":
@@ -148,7 +155,7 @@ class _Healpix:
             raise InputError(
                 f"Its {count:,} values are not a HEALPix map with a power-of-two Nside."
             )
-        frames = (frame, table.card("COORDSYS"), table.card("SKYCOORD"), "G")
+        frames = (frame, table.card("COORDSYS"), table.card("SKYCOORD"))
         return cls(
             table,
             index=first if indexed else None,
@@ -156,8 +163,18 @@ class _Healpix:
             count=count,
             nside=nside,
             nested=_is_nested(ordering or table.card("ORDERING")),
-            frame=_frame(next(filter(None, map(_stated, frames)))),
+            stated_frame=next(filter(None, map(_stated, frames)), None),
         )
+
+    @property
+    def frame(self) -> str:
+        return _frame(self.stated_frame or "G")
+
+    def in_galactic(self, pixels: np.ndarray) -> np.ndarray:
+        """A mask or regions from this file, rotated; or marked, if the file names no frame."""
+        if self.stated_frame is None:
+            return pixels.view(FrameUnknown)
+        return harmonics.pixels_to_galactic(pixels, self.frame)
 
     def chosen(self, column: int | str | None = None) -> str | None:
         """The column that was asked for, as an argument or in the file's name."""
@@ -170,7 +187,7 @@ class _Healpix:
         """The first column, unless Q and U come first."""
         if self.columns[0] != _stokes("Q", self.columns) or not _stokes("U", self.columns):
             return self.columns[0]
-        if name := _stokes("(I|T|TEMPERATURE)", self.columns):
+        if name := _stokes(INTENSITY, self.columns):
             return name
         raise InputError("It holds Q and U, and no temperature. Load it with field E or B.")
 

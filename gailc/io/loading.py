@@ -13,12 +13,13 @@ from ..errors import InputError, naming, unknown
 from ..ilc.recipe import Recipe
 from ..sky.bands import Band, check_descriptions
 from ..sky.quadrupole import kinematic_quadrupole
-from ..sky.reduction import Reduced, reduce_band
+from ..sky.reduction import WITNESS, Reduced, reduce_band
 from ..sky.resolution import Resolution
 from ..sky.sky import Sky
 from ..sky.theory import DATA, FIELDS, check_theory
 from ..sky.units import to_uk_cmb
 from . import downloads, wmap_ilc
+from .atomic import sha256
 from .cache import Record
 from .fitstable import split_name
 from .healpix import MapFile, read_map, read_qu
@@ -86,6 +87,10 @@ def read_sky(
     if rebuild:
         others["WMAP ILC (rebuilt)"] = _without_quadrupole(rebuild.reduced(), resolution)
 
+    checksums = {one.entry.file: found.sha256 for one, found in zip(bands, reduced, strict=False)}
+    if not public:
+        checksums |= {name: sha256(split_name(beside(path, name))[0]) for name in spec.tables(path)}
+
     def reduce(wanted: str, at: Resolution) -> list[Reduced]:
         if wanted == field:
             return reduced[: len(bands)]
@@ -102,6 +107,8 @@ def read_sky(
         choices=choices,
         label=spec.label or f"own maps: {os.fsencode(path.name).decode(errors='replace')}",
         sources=() if public else tuple(file.absolute() for file in spec.inputs(path)),
+        checksums=checksums,
+        is_preset=public,
     )
 
 
@@ -150,7 +157,11 @@ class MapSource:
                 raise InputError(f"There is no file {path}. Paths are relative to the sky file.")
             beam: float | np.ndarray = entry.fwhm_deg or (entry.fwhm_arcmin or 0.0) / 60
             if entry.beam_file:
-                beam = read_beam(beside(sky_file, entry.beam_file), field, max(resolution.lmax, 3))
+                table = beside(sky_file, entry.beam_file)
+                beam = read_beam(table, field, max(resolution.lmax, 3))
+                if field != "T":
+                    with suppress(InputError):  # it need not go on to where the bands are checked
+                        beam = read_beam(table, field, max(resolution.lmax, WITNESS.lmax))
         band = Band(entry.title, beam, pixwin=entry.pixwin)
         if isinstance(entry, BandEntry):
             instrument = entry.instrument_fwhm_arcmin

@@ -68,9 +68,10 @@ def read_theory(
 
 
 def _titled(names: list[str], field: str) -> str | None:
-    """The field's column, also where it is written as D_TT, Cl_EE or BB(uK^2)."""
+    """The field's column, also where it is written as D_TT, Cl_EE, BB(uK^2) or E-mode C_l."""
+    before, after = r"^[CD]_?(L|ELL)?[_^]?(?=TT|EE|BB)", r"([-_ ]MODES?)?( [CD]_?L)? *([(\[].*)?$"
     for name in names:
-        if re.sub(r"^[CD]_?(L|ELL)?[_^]?(?=TT|EE|BB)|[(\[].*", "", name.upper()) in TITLES[field]:
+        if re.sub(f"{before}|{after}", "", name.upper()) in TITLES[field]:
             return name
     return None
 
@@ -89,7 +90,7 @@ def _to_uk2(unit: str) -> float:
     if unit.strip().lower() in ("dimensionless", "1"):  # (ΔT / T)², as CLASS writes it
         return (1e6 * T_CMB) ** 2
     try:
-        return to_uk_cmb(re.sub(r"[*2²]", "", unit), None) ** 2
+        return to_uk_cmb(re.sub(r"(?i)[*2²]|-?squared", "", unit), None) ** 2
     except InputError:
         raise InputError(
             f"Unknown unit {unit!r}. Set the theory's unit to uK^2, mK^2, K^2 or dimensionless."

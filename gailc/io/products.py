@@ -10,6 +10,7 @@ import numpy as np
 from astropy.io import fits
 
 from ..errors import InputError
+from ..ilc.cells import Bin
 from ..ilc.result import Result
 from ..sky.masked import MaskedSpectrum
 from ..sky.theory import dl_per_cl
@@ -38,6 +39,8 @@ class Errors(Protocol):
     def mask(self) -> np.ndarray | None: ...
     @property
     def label(self) -> str: ...
+    @property
+    def result_modes(self) -> np.ndarray: ...
 
 
 Results = Mapping[str, Result]  # by field, in the order T, E, B
@@ -96,7 +99,8 @@ def _describe_cleaning(header: fits.Header, result: Result) -> None:
     header.update(COSTVAL=result.cost, SOLVER=result.solver, SEED=result.seed)
     header["CONVERGE"] = (result.converged, "the solver met its stopping rule")
     set_text(header, "STOPPED", result.stop_reason)
-    header["RESPONSE"] = (result.cmb_response, "measured share of the CMB that is kept")
+    response = None if np.isnan(result.cmb_response) else result.cmb_response
+    header["RESPONSE"] = (response, "share of the CMB that is kept, if measured")
     header["RESTRAIN"] = (result.restraint, "epsilon against calibration errors")
     header["SIGMA2"] = (result.reduced_variance, "reduced variance of the whole map")
     header["SPECTRUM"] = (_sky_part(result.recipe.mask), "in spectrum.csv")
@@ -167,28 +171,37 @@ def weight_maps(results: Results) -> list[fits.BinTableHDU]:
     """A table for each needlet scale of each field, with a column for each band."""
     tables = []
     for field, result in results.items():
-        for scale, weights in enumerate(result.weights if has_weight_maps(result) else ()):
+        if not has_weight_maps(result):
+            continue
+        for scale, (span, weights) in enumerate(zip(_scales(result), result.weights, strict=True)):
             columns = {f"W{band}": row for band, row in enumerate(weights, 1)}
             tables.append(map_table(columns, None, f"{field}_SCALE{scale}"))
             header = tables[-1].header
-            header["LMIN"], header["LMAX"] = result.cells[scale].bin
+            header["LMIN"], header["LMAX"] = span
             _describe_bands(header, result)
     return tables
+
+
+def _scales(result: Result) -> list[Bin]:
+    """Each needlet scale's range of ℓ. Its regions share one set of weight maps."""
+    return [cell.bin for cell in result.cells if not cell.region]
 
 
 def weight_rows(result: Result) -> Rows:
     """One row a weight, with its bin and region where those are used. A needlet's is its mean."""
     if has_weight_maps(result):
         column, sets = "mean_weight", np.array([maps.mean(axis=1) for maps in result.weights])
+        places: list[tuple[Bin, int | None]] = [(span, None) for span in _scales(result)]
     else:
         column, sets = "weight", result.weights.reshape(-1, len(result.sky.names))
+        places = [(cell.bin, cell.region) for cell in result.cells]
     rows = []
-    for cell, weights in zip(result.cells, sets.tolist(), strict=True):
+    for ((first, last), region), weights in zip(places, sets.tolist(), strict=True):
         where: dict[str, object] = {}
         if result.recipe.bins or has_weight_maps(result):
-            where |= {"first_ell": cell.bin[0], "last_ell": cell.bin[1]}
-        if cell.region is not None:
-            where["region"] = cell.region
+            where |= {"first_ell": first, "last_ell": last}
+        if region is not None:
+            where["region"] = region
         for (name, freq), weight in zip(_bands(result), weights, strict=True):
             rows.append({"band": name, "freq_ghz": freq, **where, column: weight})
     return rows

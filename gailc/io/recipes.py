@@ -19,6 +19,7 @@ from ..ilc.own_costs import cost_name
 from ..ilc.recipe import Recipe
 from ..ilc.regions import latitude_zones
 from ..ilc.solvers import solver_for
+from ..sky.sky import Inputs
 from .healpix import SHARE, map_table, read_galactic, read_regions
 from .settings import Model, Typed, beside, read_yaml
 
@@ -74,14 +75,19 @@ class Choices(Model):
 
 
 class SkySettings(Model):
-    """How the sky of a saved result was loaded."""
+    """Which sky a saved result was made from, and how it was loaded."""
 
+    name: str | None = None
     fields: list[str] | None = None
     nside: int | None = None
     beam_deg: float | None = None
     lmax: int | None = None
     theory: str | None = None
     r: float | None = None
+    checksums: dict[str, str] | None = None
+
+    def loading(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"name", "checksums"}, exclude_none=True)
 
 
 class RecipeFile(Choices):
@@ -95,7 +101,7 @@ def load_recipe(source: str | os.PathLike[str], cost: CostSpec | None = None) ->
     cost: takes the place of the saved cost. A function of your own is saved by name alone, so a
         recipe that had one needs its cost again.
     """
-    path = _recipe_path(source)
+    path = recipe_path(source)
     choices = read_yaml(path, RecipeFile)
     with naming(path):
         arguments = choices.arguments(path)
@@ -107,15 +113,17 @@ def load_recipe(source: str | os.PathLike[str], cost: CostSpec | None = None) ->
                 f"Its cost is {choices.cost}, and a function of your own is saved by name alone. "
                 "Give the cost again, in Python: gailc.load_recipe(folder, cost=...)."
             )
+        if choices.sky.checksums:
+            arguments["made_on"] = Inputs(choices.sky.name or "", choices.sky.checksums)
         return Recipe(**arguments)
 
 
 def saved_sky_settings(source: str | os.PathLike[str]) -> dict[str, Any]:
     """The fields, resolution and theory that a recipe's file records."""
-    return read_yaml(_recipe_path(source), RecipeFile).sky.model_dump(exclude_none=True)
+    return read_yaml(recipe_path(source), RecipeFile).sky.loading()
 
 
-def _recipe_path(source: str | os.PathLike[str]) -> Path:
+def recipe_path(source: str | os.PathLike[str]) -> Path:
     """The YAML file that `load_recipe` reads."""
     path = Path(source).expanduser()
     if path.suffix == ".fits" and path.is_file():
@@ -141,7 +149,7 @@ def recipe_yaml(recipe: Recipe, sky: SkySettings) -> str:
     for table in recipe_maps(recipe):
         choices[table.name.lower()] = f"{RECIPE_MAPS}[{table.name}]"
     plain = json.loads(json.dumps(choices, default=lambda value: value.tolist()))  # no NumPy types
-    return FIRST_LINE + yaml.safe_dump(plain, sort_keys=False, default_flow_style=None)
+    return FIRST_LINE + yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, width=70)
 
 
 def recipe_maps(recipe: Recipe) -> list[fits.BinTableHDU]:

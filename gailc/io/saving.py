@@ -1,10 +1,9 @@
 """Writing a result into a folder, where it replaces gailc's own files and no others."""
 
+import logging
 import os
-import re
-import struct
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from io import BytesIO
 from pathlib import Path
@@ -15,14 +14,14 @@ from astropy.io import fits
 from .. import __version__, plot
 from ..errors import InputError
 from ..ilc.result import Result
-from ..sky.theory import FIELDS, THEORIES
-from . import products
-from .atomic import replacing
+from ..sky.theory import FIELDS
+from . import ledger, products, recipes
+from .atomic import sha256, utf8
 from .products import Errors, Results, Spectrum
-from .recipes import FIRST_LINE, RECIPE, RECIPE_MAPS, SkySettings, recipe_maps, recipe_yaml
+from .recipes import RECIPE, RECIPE_MAPS, SkySettings, recipe_maps, recipe_yaml
 from .tables import Rows, to_csv
 
-FORMAT = 2
+FORMAT = 3
 FILES = ("clean_map.fits", "weights.csv", "spectrum.csv", "clean_map.png", RECIPE)
 ERROR_FILES = ("error_map.fits", "debiased_spectrum.csv", "covariance.fits")
 ALM_FILE, WEIGHTS_FILE = "alm.fits", "weights.fits"
@@ -34,11 +33,7 @@ OTHER_FILES = (
     "clean_map_E.png",
     "clean_map_B.png",
 )
-CSV_HEADINGS = (
-    rb"(field,)?(band,freq_ghz,(first_ell,last_ell,)?(region,)?(mean_)?weight"
-    rb"|ell,cl_uk2,dl_uk2(,cl_error_uk2,dl_error_uk2)?(,group)?)\r?\n"
-)
-FORMAT_1_PICTURE = struct.pack(">4sII", b"IHDR", 1445, 663)  # it has no mark but its size
+ONE_SAVE_S = 10  # the files of one save were written within this time
 
 
 def save(
@@ -51,7 +46,7 @@ def save(
     """Write a clean map, its weights, spectrum, picture and recipe, and return their paths.
 
     result: one result, or a list of those for T, E and B, which also gives Q and U.
-    folder: an earlier result there is replaced whole. Inputs and other programs' files never are.
+    folder: an earlier result there is replaced whole. Inputs, edited files and others' never are.
     errors: from `gailc.uncertainty`, one for each result. They add the error map, and the debiased
         spectrum with its errors and covariance.
     alm: whether to write the a_ℓm too.
@@ -60,50 +55,84 @@ def save(
     contents = _contents(results, errors_by_field, alm)
     folder = Path(folder).expanduser()
     inputs = [source for one in results.values() for source in one.sky.sources]
+    paths = [folder / name for name in contents]
+    is_same_map = has_map(folder, results.values())
+    _adopt_older_format(folder)
+    if ledger.is_foreign(folder / RECIPE) and _says_the_same(folder / RECIPE, results):
+        del contents[RECIPE]  # as the user worded it
+    if is_same_map and not errors_by_field and saved_twins(folder):  # its pictures show them
+        contents = {name: data for name, data in contents.items() if not name.endswith(".png")}
     check_destination(folder, contents, inputs)
-    with ExitStack() as stack:  # no file is put in place until all are written
-        for name, content in contents.items():
-            stack.enter_context(replacing(folder / name)).write_bytes(content)
-    for name in OTHER_FILES:  # what is left of the earlier result would pass for this one's
-        if (
-            name not in contents
-            and _is_ours(folder / name)
-            and not _is_among(folder / name, inputs)
-        ):
-            (folder / name).unlink(missing_ok=True)
-    return [folder / name for name in contents]
+    ledger.write(folder, contents)
+
+    # What is left of another result would pass for this one's.
+    left = [folder / name for name in OTHER_FILES if name not in contents and not is_same_map]
+    if stale := [path for path in left if ledger.is_ours(path) and not _is_among(path, inputs)]:
+        names = ", ".join(path.name for path in stale)
+        logging.getLogger("gailc").warning(
+            "Removed %s, of the earlier result in %s.", names, folder
+        )
+        for path in stale:
+            path.unlink()
+    return paths
 
 
 def check_destination(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
-    """Refuse a folder in which files of these names would replace an input or a stranger's file."""
+    """Refuse a folder in which files of these names would replace an input or someone's own file."""
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise InputError(f"{folder} cannot be a folder: a file has that name. Choose another.")
-    for path in (folder / name for name in names if (folder / name).exists()):
+    paths = [folder / name for name in names if (folder / name).exists()]
+    for path in paths:
         if _is_among(path, inputs):
             raise InputError(f"{path} is an input and would be replaced. Choose another folder.")
-        if not _is_ours(path):
-            raise InputError(
-                f"{path} is not from gailc and would be replaced. Choose another folder."
-            )
+    _adopt_older_format(folder)
+    ledger.check_free(paths)
+
+
+def has_map(folder: Path, results: Iterable[Result]) -> bool:
+    """Whether the folder holds the very map of these results, so that its other files are theirs."""
+    by_field = {result.sky.field: result for result in results}
+    return ledger.holds(folder / FILES[0], _fits(products.clean_maps(by_field)))
+
+
+def saved_twins(folder: Path) -> int | None:
+    """How many twins gave the errors that the folder holds, if it holds any."""
+    path = folder / ERROR_FILES[0]
+    return int(fits.getval(path, "TWINS", ext=1).split()[0]) if ledger.is_ours(path) else None
 
 
 def _is_among(path: Path, others: Sequence[Path]) -> bool:
     return any(other.exists() and path.samefile(other) for other in others)
 
 
-def _is_ours(path: Path) -> bool:
-    """Each file is known by its own content, whatever became of those beside it."""
-    with suppress(OSError, LookupError, fits.VerifyError), path.open("rb") as file:
-        if path.suffix == ".fits":
-            return bool(fits.getval(file, "CREATOR", ext=1) == "gailc")
-        start = file.read(1000)
-        if path.suffix == ".csv":
-            return bool(re.match(CSV_HEADINGS, start))
-        if path.suffix == ".png":
-            is_format_1 = FORMAT_1_PICTURE in start and b"Software\0Matplotlib" in start
-            return is_format_1 or b"Software\0gailc" in start
-        return start.startswith(FIRST_LINE.encode())
+def _says_the_same(recipe_file: Path, results: Results) -> bool:
+    with suppress(InputError):
+        settings = _sky_settings(results).loading()
+        is_same_sky = settings | recipes.saved_sky_settings(recipe_file) == settings
+        return (
+            is_same_sky and recipes.load_recipe(recipe_file) == next(iter(results.values())).recipe
+        )
     return False
+
+
+def _adopt_older_format(folder: Path) -> None:
+    """Formats 1 and 2 kept no ledger. Their files are those written with their clean map."""
+
+    def is_older_fits(path: Path) -> bool:
+        with suppress(OSError, LookupError, fits.VerifyError), path.open("rb") as file:
+            header = fits.getheader(file, ext=1)
+            return bool(header["CREATOR"] == "gailc" and header["FORMAT"] < FORMAT)
+        return False
+
+    if not (folder / ledger.LEDGER).exists() and is_older_fits(folder / FILES[0]):
+        saved = (folder / FILES[0]).stat().st_mtime
+        checksums = {
+            path.name: sha256(path)
+            for path in (folder / name for name in (*FILES, *OTHER_FILES))
+            if path.is_file() and abs(path.stat().st_mtime - saved) < ONE_SAVE_S
+            if path.suffix != ".fits" or is_older_fits(path)
+        }
+        ledger.enter(folder, checksums)
 
 
 def _by_field(
@@ -126,8 +155,10 @@ def _by_field(
     if errors is None:
         return {fields[i]: results[i] for i in order}, {}
     errors = list(errors) if isinstance(errors, Sequence) else [errors]
-    shapes = [np.shape(getattr(one, "cl_error", [])) for one in errors]
-    if shapes != [one.cl.shape for one in results]:
+    owners = [getattr(one, "result_modes", []) for one in errors]
+    if len(owners) != len(results) or not all(
+        map(np.array_equal, owners, (r.modes for r in results))
+    ):
         raise InputError(
             "errors must be what gailc.uncertainty gave for each result, in their order."
         )
@@ -166,9 +197,14 @@ def _contents(results: Results, errors: Mapping[str, Errors], alm: bool) -> dict
 
 def _sky_settings(results: Results) -> SkySettings:
     sky = list(results.values())[-1].sky  # B comes last, and it alone depends on r
-    theory = None if sky.theory_name == THEORIES[0] else sky.theory_name
+    checksums = {k: v for one in results.values() for k, v in one.sky.inputs.checksums.items()}
     return SkySettings(
-        fields=list(results), theory=theory, r=sky.r or None, **asdict(sky.resolution)
+        name=sky.label,
+        fields=list(results),
+        theory=sky.theory_name,
+        r=sky.r,
+        checksums=checksums,
+        **asdict(sky.resolution),
     )
 
 
@@ -183,9 +219,9 @@ def _fits(extensions: list[fits.BinTableHDU] | list[fits.ImageHDU]) -> bytes:
 def _csv(rows: Mapping[str, Rows]) -> bytes:
     """Anything but temperature alone gets a column for the field."""
     if list(rows) == ["T"]:
-        return to_csv(rows["T"]).encode(errors="surrogateescape")
+        return utf8(to_csv(rows["T"]))
     joined = [{"field": field, **row} for field in rows for row in rows[field]]
-    return to_csv(joined).encode(errors="surrogateescape")
+    return utf8(to_csv(joined))
 
 
 def _picture(result: Result, cl: np.ndarray, errors: Errors | None) -> bytes:
@@ -203,5 +239,4 @@ def _picture(result: Result, cl: np.ndarray, errors: Errors | None) -> bytes:
             cl_error=errors.cl_error,
             error_map=errors.map,
         )
-    plot.save_figure(figure, content := BytesIO(), sky.label)
-    return content.getvalue()
+    return plot.picture(figure, sky.label)

@@ -122,9 +122,13 @@ class SkyFile(Choices):
             raise InputError(f"Give a depth for every band or for none; {without[0]} lacks it.")
         return bands, [entry for entry in self.comparisons if field == "T" or entry.polarised]
 
+    def tables(self, path: Path) -> list[str]:
+        """The names of the sky file at `path`, and of its tables of beams and theory."""
+        theory = self.theory.file if self.theory else None
+        beams = [entry.beam_file for entry in [*self.bands, *self.comparisons]]
+        return list(filter(None, [path.name, theory, *beams]))
+
     def inputs(self, path: Path) -> list[Path]:
         """The sky file at `path` and every file that it names."""
-        names = [self.mask, self.regions, self.theory.file if self.theory else None]
-        for entry in [*self.bands, *self.comparisons]:
-            names += [entry.file, entry.beam_file]
-        return [path, *(split_name(beside(path, name))[0] for name in names if name)]
+        maps = [self.mask, self.regions, *(one.file for one in [*self.bands, *self.comparisons])]
+        return [split_name(beside(path, name))[0] for name in [*self.tables(path), *maps] if name]

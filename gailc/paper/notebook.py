@@ -48,7 +48,7 @@ def show(item: Plot | Table, folder: Path | None = None, *, pdf: bool = False) -
     record: dict[str, Any] = {}
     if folder:
         record = {"files": item.write(folder, pdf=pdf), "caption": item.caption}
-    png = (folder / record["files"][0]).read_bytes() if folder else item.png()
+    png = (folder / record["files"][0]).read_bytes() if folder else item.picture()
     size = {"width": round(100 * item.figure.get_figwidth())}
     display({"image/png": b64encode(png).decode()}, raw=True, metadata={"image/png": size})
     say(item.caption, **record)

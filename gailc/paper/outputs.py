@@ -1,14 +1,14 @@
 """A figure or a table with its caption, and the files that it is written to."""
 
 from dataclasses import dataclass, field
-from io import BytesIO
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ..io.atomic import replacing, write_text
+from ..io import ledger
+from ..io.atomic import utf8
 from ..io.tables import Formats, Rows, markdown_text, to_csv, to_latex, to_markdown
-from ..plot import save_figure
+from ..plot import picture
 from .plotted import columns_to_csv, plotted_numbers
 
 MOST_ROWS = 1000  # of a .data.csv file
@@ -23,25 +23,22 @@ class Plot:
     figure: Figure
     sky: str | None = None
 
-    def png(self) -> bytes:
-        save_figure(self.figure, picture := BytesIO(), self.sky)
-        return picture.getvalue()
+    def picture(self, kind: str = "png") -> bytes:
+        return picture(self.figure, self.sky, kind)
 
     def write(self, folder: Path, *, pdf: bool = False) -> list[str]:
         """Write the picture and its numbers, and return the files' names, the PNG's first.
 
         The numbers go to NAME.data.csv or, for maps and other long series, to NAME.bulk.csv.
         """
-        files = [f"{self.name}.png"] + [f"{self.name}.pdf"] * pdf
-        for name in files:
-            with replacing(folder / name) as temporary:
-                save_figure(self.figure, temporary, self.sky)
+        files = {f"{self.name}.{kind}": self.picture(kind) for kind in ["png"] + ["pdf"] * pdf}
         if columns := plotted_numbers(self.figure):
             has_map = any(ax.images for ax in self.figure.axes)
             is_long = max(map(len, columns.values())) > MOST_ROWS
-            files.append(f"{self.name}.{'bulk' if has_map or is_long else 'data'}.csv")
-            write_text(folder / files[-1], columns_to_csv(columns))
-        return files
+            name = f"{self.name}.{'bulk' if has_map or is_long else 'data'}.csv"
+            files[name] = utf8(columns_to_csv(columns))
+        ledger.write(folder, files)
+        return list(files)
 
 
 @dataclass(frozen=True)
@@ -66,6 +63,5 @@ class Table:
             f"{self.name}.csv": to_csv(self.rows),
             f"{self.name}.tex": f"{comment}\n{to_latex(self.rows, self.formats)}",
         }
-        for name, text in texts.items():
-            write_text(folder / name, text)
+        ledger.write(folder, {name: utf8(text) for name, text in texts.items()})
         return list(texts)

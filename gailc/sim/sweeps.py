@@ -21,6 +21,8 @@ from ..io.atomic import write_text
 from ..parallel import one_blas_thread, run_all
 
 Run = tuple[int, float]  # a seed and a mutation rate
+# From a minimum, in units where a step of 1 changes the map's variance by 1
+DISTANCES = np.append(0, np.geomspace(1e-3, 1e3, 255))
 
 
 def run_sweep(
@@ -28,14 +30,14 @@ def run_sweep(
 ) -> list[Result]:
     """One result a run. With a `root` folder, each run is kept there and is never repeated."""
     folder = root and root / f"sweep-{_behaviour(plan)}"
-    done = {run: outcomes for run in runs if folder and (outcomes := _read(folder, run))}
+    done = {run: outcomes for run in runs if folder and (outcomes := _read(plan, folder, run))}
     todo = [run for run in dict.fromkeys(runs) if run not in done]
     jobs = (job for seed, rate in todo for job in plan.jobs(rate, seed=seed))
     with one_blas_thread(), closing(run_all(jobs, executor)) as finished:
         for run in tqdm(todo, desc="Sweep", unit="run", disable=not (progress and todo)):
             done[run] = list(islice(finished, len(plan.searches)))
             if folder:
-                _write(folder, run, done[run])
+                _write(plan, folder, run, done[run])
     return [plan.result(done[seed, rate], rate, seed) for seed, rate in runs]
 
 
@@ -52,24 +54,42 @@ def _behaviour(plan: Plan) -> str:
     return hashlib.sha256("".join(facts).encode()).hexdigest()[:16]
 
 
-def _path(folder: Path, run: Run) -> Path:
-    return folder / f"seed_{run[0]}_p_mut_{run[1]!r}.json"
+def _surroundings(plan: Plan, outcomes: Sequence[ga.Outcome]) -> str:
+    """A name for the cost at and around each minimum, which a brief run never comes near."""
+    rng, costs = np.random.default_rng(0), []
+    for problem, outcome in zip(plan.problems, outcomes, strict=True):
+        steps = DISTANCES[:, None] * rng.normal(size=(len(DISTANCES), len(problem.space.axes)))
+        costs += problem.cost(outcome.x + steps @ problem.space.axes).tolist()
+    return hashlib.sha256(repr(costs).encode()).hexdigest()[:16]
 
 
-def _write(folder: Path, run: Run, outcomes: Sequence[ga.Outcome]) -> None:
+def _stem(run: Run) -> str:
+    return f"seed_{run[0]}_p_mut_{run[1]!r}"
+
+
+def _write(plan: Plan, folder: Path, run: Run, outcomes: Sequence[ga.Outcome]) -> None:
     cells = [[o.x.tolist(), o.cost, int(o.evaluations), o.converged, o.reason] for o in outcomes]
-    write_text(_path(folder, run), json.dumps({"cells": cells, "crc": _checksum(cells)}))
+    path = folder / f"{_stem(run)}_{_surroundings(plan, outcomes)}.json"
+    write_text(path, json.dumps({"cells": cells, "crc": _checksum(cells)}))
 
 
-def _read(folder: Path, run: Run) -> list[ga.Outcome] | None:
-    """A finished run, or None if its file is missing or damaged."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        stored = json.loads(_path(folder, run).read_bytes())
-        if stored["crc"] == _checksum(stored["cells"]):
-            return [
+def _read(plan: Plan, folder: Path, run: Run) -> list[ga.Outcome] | None:
+    """A finished run of this very problem, or None if its file is missing or damaged."""
+    format_1 = folder / f"{_stem(run)}.json"
+    for path in [*folder.glob(f"{_stem(run)}_*.json"), format_1]:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = json.loads(path.read_bytes())
+            outcomes = [
                 ga.Outcome(np.array(x), cost, evaluations, converged, reason=reason)
                 for x, cost, evaluations, converged, reason in stored["cells"]
             ]
+            if path == format_1:  # it has only the cost of the minimum itself to go by
+                pairs = zip(plan.problems, outcomes, strict=True)
+                is_same = all(np.isclose(p.cost(o.x[None])[0], o.cost, 1e-6, 0) for p, o in pairs)
+            else:
+                is_same = path.stem.endswith(_surroundings(plan, outcomes))
+            if is_same and stored["crc"] == _checksum(stored["cells"]):
+                return outcomes
     return None
 
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count
-from ..ilc.regions import as_mask
+from ..ilc.regions import as_mask, check_frame
 from ..ilc.result import Result
 from ..sky.masked import MaskedSpectrum
 from ..sky.sky import Sky
@@ -39,6 +39,7 @@ class Uncertainty:
     cmb_modes: np.ndarray  # (twins, modes): each twin's input CMB
     residual_modes: np.ndarray  # (twins, modes): its clean sky minus that
     label: str  # what was simulated, and what was assumed
+    result_modes: np.ndarray  # of the result that these are the errors of
 
     @property
     def skies(self) -> int:
@@ -131,6 +132,7 @@ def uncertainty(
         cmb_modes=cmb,
         residual_modes=residual,
         label=f"{skies} simulated twins with varied foregrounds and gains; {twins.noise_note}",
+        result_modes=result.modes,
     )
 
 
@@ -157,6 +159,7 @@ def _mask_of(result: Result, mask: ArrayLike | str | os.PathLike[str] | None) ->
         from ..io.healpix import read_galactic  # slow to import
 
         mask = read_galactic(mask)
+    check_frame("mask", mask, result.sky)
     return harmonics.regrade(as_mask(mask), result.sky.resolution.nside)
 
 

@@ -17,6 +17,7 @@ from .units import in_unit
 
 FREQ_RANGE_GHZ = (0.01, 5000.0)
 SMOOTHED_DEG = 2.0  # no CMB survey has so wide a beam: the map was smoothed, noise and all
+LEAST_DEPTH = 1e-3  # µK arcmin: a thousand times below the deepest plans
 BEAM_START = 0.01  # how far from 1 a beam table may start: LFI's lack their sidelobes
 
 
@@ -37,6 +38,13 @@ class Band:
         """The beam and pixel window that a map of this Nside carries, and 0 beyond its reach."""
         beam = tuple(self.beam.tolist()) if isinstance(self.beam, np.ndarray) else self.beam
         return _window(beam, self.pixwin, nside, resolution, spin)
+
+    def is_sharp_at(self, ell: int) -> bool:
+        """Whether its beam leaves over half of the amplitude there. A short table is extended."""
+        if not isinstance(self.beam, np.ndarray):
+            return bool(harmonics.gaussian_beam(self.beam, ell)[-1] > 0.5)
+        last = min(ell, len(self.beam) - 1)
+        return bool(self.beam[last] > 0.5 ** (last / ell) ** 2)
 
     def noise_cl(self, window: np.ndarray, resolution: Resolution, spin: int) -> np.ndarray:
         """Its white noise once `window` is divided out. Noise has no beam of its own (Eq. 1)."""
@@ -64,7 +72,7 @@ def _window(
     lmax = resolution.lmax
     needed = min(lmax, PAPER_LMAX)  # no band drops out of these scales
     if isinstance(beam, tuple):
-        window, what = _tabulated(np.array(beam, float), lmax), "The tabulated beam"
+        window, what = _tabulated(np.array(beam, float), lmax, spin), "The tabulated beam"
     elif beam >= 0:
         window, what = harmonics.gaussian_beam(beam, lmax, spin), f"A beam of {beam:g}°"
     else:
@@ -89,13 +97,15 @@ def _window(
     return window
 
 
-def _tabulated(table: np.ndarray, lmax: int) -> np.ndarray:
+def _tabulated(table: np.ndarray, lmax: int, spin: int) -> np.ndarray:
     """A user's b_ℓ up to `lmax`. A table that stops short, but beyond ℓ = 32, ends the reach."""
     if len(table) <= max(min(lmax, PAPER_LMAX), 3):
         raise InputError(f"The beam table must start near 1 and reach ℓ = {lmax}.")
     # Some tables hold 0 below ℓ = 2. For a smooth beam, b_0 is b_2² / b_3.
     start = table[0] if table[0] > 0 or table[3] <= 0 else table[2] ** 2 / table[3]
-    if not abs(start - 1) <= BEAM_START:
+    # healpy's polarised beam is 1 where ℓ(ℓ + 1) = 4, which is most of the way to ℓ = 2.
+    starts = [start, start ** (1 / 3) * abs(table[2]) ** (2 / 3)] if spin and start > 0 else [start]
+    if not any(abs(one - 1) <= BEAM_START for one in starts):
         raise InputError(
             f"The beam table must start near 1, not at {start:.4g}, or it would change the "
             "band's calibration. Divide it by that number; any gain belongs in the map."
@@ -163,6 +173,11 @@ def check_bands(
     if depth_uk_arcmin is None:
         return freqs, names, None
     depths = per_band("depth_uk_arcmin", depth_uk_arcmin, count, "uK arcmin", optional=is_template)
+    if np.any((depths > 0) & (depths < LEAST_DEPTH) & ~is_template):
+        raise InputError(
+            f"A depth of {depths[depths > 0].min():.2g} µK arcmin is far below any survey's. Give "
+            "depths in µK arcmin, not K arcmin, or 0 for a band without noise."
+        )
     return freqs, names, np.where(np.isnan(depths), 0.0, depths)
 
 

@@ -1,10 +1,11 @@
-"""A check that each map is about as bright as the sky is, which catches a wrong unit.
+"""Checks of each map by itself: its unit, a hidden cut, and pixels that are too coarse.
 
-An ILC cannot tell by itself: it uses a band in the wrong unit to cancel the CMB, and reports a
-splendidly low variance. Maps are judged on the paper's scales, whatever the analysis, since there
-the signal stands furthest above the noise.
+An ILC cannot tell these: it uses a band in the wrong unit to cancel the CMB, and reports a splendidly
+low variance. Units are judged on the paper's scales, where the signal stands furthest above the noise.
 """
 
+import logging
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from .. import harmonics
 from ..errors import InputError
 from ..galaxy import seds
+from .bands import Band
 from .resolution import PAPER_BEAM_DEG, PAPER_LMAX
 from .theory import theory_cl
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 # The Galaxy's typical scatter in µK_CMB: at 30 GHz for the synchrotron, at 353 GHz for the dust.
 SYNCHROTRON_UK, DUST_UK = 250.0, 150.0
 POLARISED = 0.06  # the same scatter in E or B, as a fraction
+FLAT = 0.03  # of the quietest band's variation. The CMB alone never falls so low
 NSIDE = 8  # enough pixels for quartiles
 
 
@@ -32,15 +35,45 @@ def check_units(sky: "Sky") -> None:
     if sky.field != "T":
         galaxy *= POLARISED
     maps, (cmb, brightest) = _large_scales(sky.modes, sky)[bands], _cmb_range(sky)
-    for i, (found, expected) in enumerate(zip(_scatter(maps), galaxy, strict=True)):
-        faint = found < cmb / 10 or (found < expected / 200 and _is_all_galaxy(maps, i))
-        if faint or found > max(brightest, 50 * expected):
+    for band, found, expected in zip(bands, _scatter(maps), galaxy, strict=True):
+        if not cmb / 10 <= found <= max(brightest, 50 * expected):
             raise InputError(
-                f"Band {sky.names[bands[i]]} is far too {'faint' if faint else 'bright'}: it varies "
-                f"by {found:.3g} µK, where the sky at {freqs[i]:g} GHz varies by about "
-                f"{np.hypot(cmb, expected):.2g} µK. Check its unit (K, mK or µK) and its "
-                "frequency. If it holds no CMB, declare it a template."
+                f"Band {sky.names[band]} is far too {'faint' if found < cmb else 'bright'}: it varies "
+                f"by {found:.3g} µK, where the sky at {sky.freqs_ghz[band]:g} GHz varies by about "
+                f"{np.hypot(cmb, expected):.2g} µK. Check its unit (K, mK or µK), its "
+                "frequency, and that none of the sky is missing. If it holds no CMB, declare it a template."
             )
+
+
+def check_whole(sky: "Sky") -> None:
+    """Refuse a band that is flat over part of the sky, where it should at least show the CMB."""
+    if sky.variation is None:
+        return
+    flattest, lively = sky.variation[~sky.is_template].T
+    if flattest.min() < FLAT * lively.min():
+        raise InputError(
+            f"Band {np.array(sky.names)[~sky.is_template][flattest.argmin()]} is flat over part of "
+            "the sky, as if a mask or missing pixels had been filled, and the map then smoothed or "
+            "rotated. Give the unmasked map and pass the mask separately. If it holds no CMB, declare "
+            "it a template. restraint=0 skips this check."
+        )
+
+
+def report_aliasing(bands: Sequence[Band], nsides: Sequence[int | None], lmax: int) -> None:
+    """Warn of maps whose pixels average over structure that they are too coarse to hold."""
+    coarse = {
+        band.name: nside
+        for band, nside in zip(bands, nsides, strict=True)
+        if band.pixwin and nside and nside < 2 * lmax and band.is_sharp_at(3 * nside)
+    }
+    if coarse:
+        logging.getLogger("gailc").warning(
+            "The pixels of %s are wider than the beam. If they were averaged from finer ones, as by "
+            "ud_grade, small scales are folded into large ones: the a_lm are 2%% off at ℓ = Nside/2, "
+            "7%% at Nside and 30%% at twice that. Give finer maps, or set lmax to %d or less.",
+            ", ".join(coarse),
+            min(coarse.values()) // 2,
+        )
 
 
 def check_cmb_map(modes: np.ndarray, sky: "Sky") -> None:
@@ -69,24 +102,11 @@ def _cmb_range(sky: "Sky") -> tuple[float, float]:
     beam = _beam(sky)
     weights = (2 * np.arange(len(beam)) + 1) / (4 * np.pi) * beam**2
     # B is far fainter than E, but it has the same noise.
-    strongest = theory_cl(len(beam) - 1, "T" if sky.field == "T" else "E")
-    return np.sqrt(weights @ sky.theory_cl[: len(beam)]), 300 * np.sqrt(weights @ strongest)
+    own, strongest = (theory_cl(len(beam) - 1, f) for f in (sky.field, sky.field.replace("B", "E")))
+    return np.sqrt(weights @ own), 300 * np.sqrt(weights @ strongest)
 
 
 def _scatter(maps: np.ndarray) -> np.ndarray:
     """The rms that a Gaussian would have, from the quartiles, which the plane does not move."""
     ordered, quarter = np.sort(maps), maps.shape[-1] // 4
     return np.asarray((ordered[..., -quarter] - ordered[..., quarter]) / 1.35)
-
-
-def _is_all_galaxy(maps: np.ndarray, band: int) -> bool:
-    """Whether a band shows the Galaxy, but none of the CMB that the others share."""
-    own, others = _scatter(maps[band]), np.delete(maps, band, axis=0)
-    has_plane = np.abs(maps[band]).max() > 5 * own
-    # In polarisation the plane hardly stands out, but far brighter bands show the same pattern.
-    brighter = others[_scatter(others) > 10 * own]
-    alike = brighter @ maps[band] > 0.8 * np.linalg.norm(brighter, axis=1) * np.linalg.norm(
-        maps[band]
-    )
-    unshared = _scatter(others - maps[band]).min(initial=np.inf)
-    return bool((has_plane or alike.any()) and unshared > own / 2)

@@ -22,8 +22,8 @@ class Channel:
     pol_depth_uk_arcmin: float
 
 
-def _paper(name: str, freq_ghz: float, fwhm_arcmin: float, depth: float) -> Channel:
-    """Q and U are taken to share the detectors' time, which makes each √2 times noisier than I."""
+def _wmap(name: str, freq_ghz: float, fwhm_arcmin: float, depth: float) -> Channel:
+    """Q and U share the detectors' time, which makes each √2 times noisier than I."""
     return Channel(name, freq_ghz, fwhm_arcmin, depth, math.sqrt(2) * depth)
 
 
@@ -38,18 +38,18 @@ def _litebird(freq_ghz: float, *telescopes: tuple[float, float]) -> Channel:
 INSTRUMENTS = {
     # WMAP's and Planck's twelve bands, as in the paper
     "paper": (
-        _paper("K", 22.8, 52.8, 290.0),
-        _paper("30", 28.4, 32.29, 150.0),
-        _paper("Ka", 33.0, 39.6, 295.0),
-        _paper("Q", 40.6, 30.6, 280.0),
-        _paper("44", 44.1, 27.94, 162.0),
-        _paper("V", 60.8, 21.0, 340.0),
-        _paper("70", 70.4, 13.08, 210.0),
-        _paper("W", 93.5, 13.2, 410.0),
-        _paper("100", 100.0, 9.66, 77.4),
-        _paper("143", 143.0, 7.22, 33.0),
-        _paper("217", 217.0, 4.90, 46.8),
-        _paper("353", 353.0, 4.92, 154.0),
+        _wmap("K", 22.8, 52.8, 290.0),
+        Channel("30", 28.4, 32.29, 150.0, 210.0),
+        _wmap("Ka", 33.0, 39.6, 295.0),
+        _wmap("Q", 40.6, 30.6, 280.0),
+        Channel("44", 44.1, 27.94, 162.0, 240.0),
+        _wmap("V", 60.8, 21.0, 340.0),
+        Channel("70", 70.4, 13.08, 210.0, 300.0),
+        _wmap("W", 93.5, 13.2, 410.0),
+        Channel("100", 100.0, 9.66, 77.4, 118.0),
+        Channel("143", 143.0, 7.22, 33.0, 70.0),
+        Channel("217", 217.0, 4.90, 46.8, 105.0),
+        Channel("353", 353.0, 4.92, 154.0, 439.0),
     ),
     # LiteBIRD Collaboration 2023, PTEP: 22 channels at 15 frequencies
     "litebird": (

@@ -9,6 +9,7 @@ from .resolution import PAPER_BEAM_DEG, PAPER_LMAX
 from .sky import Sky
 
 MAX_CONDITION = 10.0  # beyond it, single multipoles scatter far more than the sky's area implies
+PLAIN_LMAX = 5  # up to here a whitened field would give more scatter than a plain one
 BATCH_PIXELS = 10_000_000
 
 
@@ -28,35 +29,37 @@ class MaskedSpectrum:
         if mask.shape != (resolution.npix,):
             raise InputError(f"The mask must be one map of Nside {resolution.nside}.")
         self.mask, self.resolution = mask, resolution
-        # Whitening stops the strong large scales from drowning the small ones at the mask's edge.
-        # The taper stops what the mask hides from ringing out of it. The same at any lmax.
-        taper = harmonics.gaussian_beam(PAPER_BEAM_DEG * PAPER_LMAX / lmax, lmax)[2:]
-        theory = sky.theory_cl[2:]
-        self._filter = (taper / np.sqrt(theory))[resolution.ells - 2]
-
         count = 2 * np.arange(2, lmax + 1) + 1
         coupling = count[:, None] * _coupling(mask, lmax) * count  # between sums over m
         members = _groups(coupling, count)
         self.bins = 2 + members.argmax(axis=1)
-        # What an amplitude of 1 in each group adds to the masked power of each, and its inverse.
-        weights = members / taper**2
-        response = weights @ coupling @ (members * taper**2).T
-        amplitudes = np.linalg.solve(response, weights * count)
-        self._decoupling = theory[:, None] * (members.T @ amplitudes)
+
+        # The taper stops what the mask hides from ringing out of it. The same at any lmax.
+        taper = harmonics.gaussian_beam(PAPER_BEAM_DEG * PAPER_LMAX / lmax, lmax)[2:]
+        theory = sky.theory_cl[2:]
+        # Whitening stops the strong large scales from drowning the small ones at the mask's edge.
+        # The very largest are better off without it.
+        is_large = members[:, PLAIN_LMAX - 1 :].sum(axis=1) == 0
+        self._parts = []
+        for chosen, passed in ((is_large, taper), (~is_large, taper / np.sqrt(theory))):
+            # What an amplitude of 1 in each group adds to the masked power of each, and its inverse.
+            power = passed**2 * theory
+            response = (members / power) @ coupling @ (members * power).T
+            amplitudes = np.linalg.solve(response, members / power * count)
+            decoupling = theory[:, None] * (members[chosen].T @ amplitudes[chosen])
+            self._parts.append((passed[resolution.ells - 2], decoupling))
 
     def cl(self, modes: np.ndarray) -> np.ndarray:
         """C_ℓ from ℓ = 0, in the units of `modes` squared. Leading axes are batches."""
         rows = modes.reshape(-1, modes.shape[-1])
+        cl = np.zeros((len(rows), self.resolution.lmax + 1))
         step = max(1, BATCH_PIXELS // len(self.mask))
-        pseudo = np.vstack([self._pseudo_cl(rows[i : i + step]) for i in range(0, len(rows), step)])
-        cl = np.zeros_like(pseudo)
-        cl[:, 2:] = pseudo[:, 2:] @ self._decoupling.T
+        for i in range(0, len(rows), step):
+            for passed, decoupling in self._parts:
+                maps = harmonics.synthesise(rows[i : i + step] * passed, self.resolution.nside)
+                pseudo = harmonics.pseudo_cl(maps * self.mask, self.resolution.lmax)
+                cl[i : i + step, 2:] += pseudo[:, 2:] @ decoupling.T
         return cl.reshape(*modes.shape[:-1], -1)
-
-    def _pseudo_cl(self, rows: np.ndarray) -> np.ndarray:
-        maps = harmonics.synthesise(rows * self._filter, self.resolution.nside)
-        maps *= self.mask
-        return harmonics.pseudo_cl(maps, self.resolution.lmax)
 
 
 def _coupling(mask: np.ndarray, lmax: int) -> np.ndarray:

@@ -66,6 +66,25 @@ def _blanked(pixels: np.ndarray) -> np.ndarray:
 
 
 @cache
+def _blocks(nside: int) -> np.ndarray:
+    """For each block of 7°, its four quarters, and an even sample of the pixels in each."""
+    nested = np.arange(0, 12 * nside**2, max(1, nside // 64) ** 2)
+    return hp.nest2ring(nside, nested).reshape(768, 4, -1)
+
+
+def local_variation(maps: np.ndarray) -> tuple[float, float]:
+    """How much a map varies within blocks of 7°: where it is flattest, and where it is lively.
+
+    A cut that was filled and then smoothed or rotated is no longer constant, but it is still flat.
+    """
+    if harmonics.nside_of(maps) < 16:
+        return np.inf, np.inf
+    variance = maps[:, _blocks(harmonics.nside_of(maps))].mean(axis=-1).var(axis=-1).mean(axis=0)
+    flattest, lively = np.sqrt(np.sort(variance)[[len(variance) // 50, 3 * len(variance) // 4]])
+    return float(flattest), float(lively)
+
+
+@cache
 def _neighbours(nside: int) -> list[np.ndarray]:
     """Pairs of pixels that touch, (2, pairs): all over the sky, and across the 12 faces' seams."""
     npix = 12 * nside**2
@@ -85,8 +104,9 @@ def true_ordering(pixels: np.ndarray) -> str | None:
 
     def votes(pairs: np.ndarray, reorder: Callable[..., np.ndarray]) -> float:
         """How many more steps shrink than grow, in standard deviations of a fair coin."""
+        values = pixels[np.array([pairs, reorder(nside, pairs)])]
         with np.errstate(invalid="ignore"):  # gaps may be infinite
-            given, other = (np.abs(np.subtract(*pixels[p])) for p in (pairs, reorder(nside, pairs)))
+            given, other = np.abs(values[:, 0] - values[:, 1])
         smaller, larger = np.count_nonzero(other < given), np.count_nonzero(other > given)
         return float((smaller - larger) / np.sqrt(max(smaller + larger, 1)))
 

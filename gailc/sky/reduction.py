@@ -10,7 +10,7 @@ from .. import harmonics
 from ..errors import InputError, naming
 from ..parallel import one_blas_thread
 from .bands import Band, last_ell
-from .pixels import mended
+from .pixels import local_variation, mended
 from .resolution import PAPER_LMAX, Resolution
 from .rings import analyse_fine, is_fine
 from .theory import THEORY_LMAX, theory_cl
@@ -25,6 +25,9 @@ class Reduced(NamedTuple):
     modes: np.ndarray  # (modes,) for T, or (2, modes) for E and B; zero beyond the band's reach
     filled: int  # pixels
     nside: int | None = None  # of the map, if that is known
+    frame: str = "G"  # of the map
+    variation: Sequence[float] = (np.inf, np.inf)  # `pixels.local_variation`, if that is known
+    sha256: str | None = None  # of the map's file
     witness: np.ndarray | None = None  # E and B beyond the analysis's lmax, to check the band by
 
 
@@ -103,9 +106,14 @@ def _transformed(batch: Sequence[_Ready], resolution: Resolution, frame: str) ->
     inverses = np.divide(1, windows, out=np.zeros_like(windows), where=windows != 0)
     modes *= inverses.take(resolution.ells, axis=1)[:, None]
     return [
-        Reduced(fields[0], one.filled, nside)
-        if len(fields) == 1
-        else Reduced(fields, one.filled, nside, _witness(one, lmax, frame))
+        Reduced(
+            fields if len(fields) == 2 else fields[0],
+            one.filled,
+            nside,
+            frame,
+            local_variation(one.maps),
+            witness=_witness(one, lmax, frame) if len(fields) == 2 else None,
+        )
         for fields, one in zip(modes, batch, strict=True)
     ]
 

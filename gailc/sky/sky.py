@@ -1,5 +1,6 @@
 """A set of frequency maps at one resolution, ready to be combined."""
 
+import hashlib
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 from dataclasses import field as default
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import healpy as hp
 import numpy as np
@@ -16,17 +17,24 @@ from numpy.typing import ArrayLike
 from .. import harmonics
 from ..errors import InputError, naming, unknown
 from .bands import Band, check_bands, check_descriptions, flags_per_band, last_ell, per_band
-from .checks import check_cmb_map
+from .checks import check_cmb_map, report_aliasing
 from .pixels import check_ordering
 from .quadrupole import kinematic_quadrupole
 from .reduction import Reduced, reduce_bands
-from .resolution import Resolution
+from .resolution import PAPER_LMAX, Resolution
 from .theory import THEORIES, check_theory
 from .units import map_in_uk
 
 FRAMES = {"galactic": "G", "equatorial": "C", "ecliptic": "E"}
 Reducer = Callable[[str, Resolution], Sequence[Reduced]]  # every band, in one field
 log = logging.getLogger("gailc")
+
+
+class Inputs(NamedTuple):
+    """What a sky was made from."""
+
+    name: str
+    checksums: Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -54,6 +62,9 @@ class Sky:
     witness: Mapping[str, np.ndarray] = default(default_factory=dict)
     # The arguments of `clean` that its sky file carries.
     choices: Mapping[str, Any] = default(default_factory=dict)
+    was_rotated: bool = False  # whether any band came in another frame than the Galactic
+    variation: np.ndarray | None = None  # (bands, 2): each map's `pixels.local_variation`
+    checksums: Mapping[str, str] = default(default_factory=dict)  # SHA-256 of its files, by name
     is_trusted: bool = False  # spares it the checks that refuse a user's bands
     label: str = "own maps"
     comparisons: Mapping[str, np.ndarray] = default(default_factory=dict)  # other teams' CMB maps
@@ -77,6 +88,13 @@ class Sky:
     def cmb_sed(self) -> np.ndarray:
         """How much of the CMB each band holds: 1, or 0 for a template."""
         return np.where(self.is_template, 0.0, 1.0)
+
+    @property
+    def inputs(self) -> Inputs:
+        """Its label and files. A sky without files is known by its large scales."""
+        large = harmonics.resize(self.modes, PAPER_LMAX).astype("<f4", order="C")
+        own = {f"the maps in {self.field}": hashlib.sha256(large.data).hexdigest()}
+        return Inputs(self.label, self.checksums or own)
 
     @classmethod
     def from_maps(
@@ -171,6 +189,7 @@ class Sky:
         theory: str | ArrayLike | None = None,
         r: float = 0.0,
         comparisons: Mapping[str, Reduced] | None = None,
+        is_preset: bool = False,
         **others: Any,
     ) -> "Sky":
         """Gather the bands that `reduce` gives, from arrays or files. `others` are fields of the Sky."""
@@ -202,6 +221,8 @@ class Sky:
             noise_cl=None if depths is None else np.array(noise),
             reach=np.array([last_ell(window) for window in windows]),
             quadrupole_removed=np.array([b.kinematic_quadrupole and not spin for b in bands]),
+            was_rotated=any(one.frame != "G" for one in reduced),
+            variation=np.array([one.variation for one in reduced]),
             witness=_witness(reduced, reduce) if spin else {},
             comparisons={
                 name: resolution.to_maps(_field_of(one, field)) for name, one in comparisons.items()
@@ -211,6 +232,8 @@ class Sky:
         )
         sky._add_quadrupole(-1)
         sky._check_reach()
+        if not is_preset:
+            report_aliasing(bands, [one.nside for one in reduced], resolution.lmax)
         for name, one in comparisons.items():
             with naming(f"Comparison {name}"):
                 check_cmb_map(_field_of(one, field), sky)

@@ -15,6 +15,7 @@ FIELDS = ("T", "E", "B")
 THEORIES = ("planck2018", "planck2015")
 THEORY_LMAX = 1024
 MAX_R = 1.0
+ALIKE = 0.15  # no BB is as near as this to EE at half of the multipoles
 
 
 @cache
@@ -83,6 +84,11 @@ def check_theory(
         raise InputError(
             f"At ℓ = {worst + 2} the theory spectrum is {10 ** excess[worst]:.2g} times Planck's. "
             f"It must be {2 * field} in µK²; check whether it is C_ℓ or D_ℓ."
+        )
+    if field == "B" and np.median(np.abs(np.log(cl[2:] / theory_cl(lmax, "E")[2:]))) < ALIKE:
+        raise InputError(
+            "The theory spectrum given for B looks like EE. Check its column: the orders TT EE BB TE "
+            "and TT TE EE BB are both in use."
         )
     cl[:2] = 0
     return cl
