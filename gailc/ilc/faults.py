@@ -41,6 +41,8 @@ def check_each_band(probe: Probe, names: tuple[str, ...]) -> None:
 
 def check_power(probe: Probe) -> None:
     """Refuse bands that lack the CMB's power together, even with their gain errors nulled."""
+    if probe.field == "E" and probe.is_noise():  # as in a null test, which has no CMB to lose
+        return
     plain, nulled = probe.reference(), probe.reference(nulled=probe.gain_errors())
     if _lacks_power(probe, plain) and _lacks_power(probe, nulled):
         raise no_cmb_error(probe.field, f"{max(probe.power(plain), 0):.0%} of the CMB's power")

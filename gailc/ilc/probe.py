@@ -110,6 +110,12 @@ class Probe:
         slope = self.product(weights, reference).value / power
         return Measured(slope, self.product(weights - slope * reference, reference).error / power)
 
+    def is_noise(self) -> bool:
+        """Whether no two bands have anything in common."""
+        size = np.sqrt(np.diag(self.total))
+        shared = np.abs(np.triu(self.total, 1))
+        return bool(np.all(shared <= SIGMAS * np.outer(size, size) / np.sqrt(self.modes)))
+
     def scatter(self, weights: np.ndarray) -> float:
         """The error of this map's power, if it holds the CMB and noise alone."""
         noise = weights @ self.null @ weights

@@ -197,7 +197,11 @@ def _contents(results: Results, errors: Mapping[str, Errors], alm: bool) -> dict
 
 def _sky_settings(results: Results) -> SkySettings:
     sky = list(results.values())[-1].sky  # B comes last, and it alone depends on r
-    checksums = {k: v for one in results.values() for k, v in one.sky.inputs.checksums.items()}
+    checksums = {
+        utf8(name).decode(errors="replace"): checksum
+        for one in results.values()
+        for name, checksum in one.sky.inputs.checksums.items()
+    }
     return SkySettings(
         name=sky.label,
         fields=list(results),

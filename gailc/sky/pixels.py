@@ -106,8 +106,8 @@ def true_ordering(pixels: np.ndarray) -> str | None:
         """How many more steps shrink than grow, in standard deviations of a fair coin."""
         values = pixels[np.array([pairs, reorder(nside, pairs)])]
         with np.errstate(invalid="ignore"):  # gaps may be infinite
-            given, other = np.abs(values[:, 0] - values[:, 1])
-        smaller, larger = np.count_nonzero(other < given), np.count_nonzero(other > given)
+            steps = np.abs(values[:, 0] - values[:, 1])
+        smaller, larger = np.sum(steps[1] < steps[0]), np.sum(steps[1] > steps[0])
         return float((smaller - larger) / np.sqrt(max(smaller + larger, 1)))
 
     for ordering, reorder in (("NESTED", hp.ring2nest), ("RING", hp.nest2ring)):
