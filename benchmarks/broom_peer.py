@@ -1,39 +1,73 @@
-"""BROOM's needlet ILC, called as its own example configurations call it."""
+"""BROOM's needlet ILC, with the settings that it documents."""
 
+from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from astropy.utils.data import conf
 from numpy.typing import ArrayLike
 
 from gailc.sky.resolution import Resolution
 
-# The two sets of windows in BROOM's examples.
-MEXICAN = {"needlet_windows": "mexican", "width": 1.3, "merging_needlets": [0, 14, 17, 19, 40]}
+# BROOM hands these to healpy's map2alm. They spare it three iterations that barely change its maps.
+QUICK = {"iter": 0, "use_weights": True}
 
 
-def cosine(*peaks: int) -> dict[str, Any]:
-    return {"needlet_windows": "cosine", "ell_peaks": list(peaks)}
+class Windows(NamedTuple):
+    """Cosine windows by their peaks, or the others by the edges of the groups that are merged."""
+
+    kind: str
+    steps: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {', '.join(map(str, self.steps))}"
+
+    def config(self) -> list[dict[str, Any]]:
+        steps = list(self.steps)
+        if self.kind == "cosine":
+            return [{"needlet_windows": self.kind}, {"ell_peaks": steps}]
+        return [{"needlet_windows": self.kind}, {"width": 1.3}, {"merging_needlets": steps}]
+
+
+def cosine(*peaks: int) -> Windows:
+    return Windows("cosine", peaks)
+
+
+class Settings(NamedTuple):
+    """The defaults are those of BROOM's example for LiteBIRD."""
+
+    windows: Windows = Windows("mexican", (0, 14, 17, 19, 40))
+    ilc_bias: float = 0.001
+    beam_arcmin: float = 70.5
+    reduce_ilc_bias: bool = False
+    b_squared: bool = False
+    adapt_nside: bool = True
+
+    def with_beam(self, resolution: Resolution) -> Resolution:
+        return replace(resolution, beam_deg=self.beam_arcmin / 60)
 
 
 def broom_nilc(
-    parts: dict[str, np.ndarray],
+    maps: np.ndarray,
     freqs_ghz: ArrayLike,
     resolution: Resolution,
-    windows: dict[str, Any],
-    ilc_bias: float,
+    settings: Settings,
     mask: np.ndarray | None = None,
-) -> dict[str, np.ndarray]:
-    """Fit weights on `parts["total"]`, and give each of the parts combined with them.
+    **map2alm: Any,
+) -> np.ndarray:
+    """The clean map of (bands, pixels) at `settings.with_beam(resolution)`.
 
-    A part is (bands, pixels) at `resolution`. They share a beam and pixel window, so BROOM is
-    spared removing them, and its maps come back under the same ones.
+    The bands share a beam and pixel window, so BROOM is spared removing them, and its map comes
+    back under the same ones.
     """
     import broom
 
     freqs = np.asarray(freqs_ghz).tolist()
-    fwhm_arcmin = 60 * resolution.beam_deg
-    settings = {
+    run: dict[str, Any] = {"method": "ilc", "domain": "needlet", **settings._asdict()}
+    run["needlet_config"] = run.pop("windows").config()
+    fwhm_arcmin = run.pop("beam_arcmin")
+    config = {
         "nside": resolution.nside,
         "lmax": resolution.lmax,
         "data_type": "maps",
@@ -46,14 +80,9 @@ def broom_nilc(
         "path_outputs": "unused",
         "save_compsep_products": False,
         "return_compsep_products": True,
-        "compsep": [
-            {
-                "method": "ilc",
-                "domain": "needlet",
-                "needlet_config": [{key: value} for key, value in windows.items()],
-                "ilc_bias": ilc_bias,
-            }
-        ],
+        "compsep": [run],
     }
-    found = broom.component_separation(broom.Configs(config=settings), SimpleNamespace(**parts))
-    return {name: np.squeeze(getattr(found, name)) for name in parts}
+    with conf.set_temp("allow_internet", False):  # healpy fetches some tables unasked
+        data = SimpleNamespace(total=maps.copy())
+        found = broom.component_separation(broom.Configs(config=config), data, **map2alm)
+    return np.squeeze(found.total)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 import gailc
 from gailc.ilc.windows import default_peaks
 
-from .broom_peer import broom_nilc, cosine
+from .broom_peer import QUICK, Settings, broom_nilc, cosine
 from .common import PEAK_GB, machine, publish, python
 
 REPEATS = {64: 4, 128: 2, 512: 1}  # by Nside; the first run of all also pays for the imports
@@ -38,11 +39,13 @@ def _row(nside: int, repeats: int) -> dict[str, object]:
     def ours() -> np.ndarray:
         return gailc.clean(gailc.Sky.from_maps(maps, freqs, resolution.beam_deg, nside=nside)).map
 
-    def theirs() -> np.ndarray:
-        return broom_nilc({"total": maps.copy()}, freqs, resolution, windows, 0.01)["total"]
+    def theirs(ilc_bias: float) -> np.ndarray:
+        settings = Settings(windows, ilc_bias, 60 * resolution.beam_deg)
+        return broom_nilc(maps, freqs, resolution, settings, None, **QUICK)
 
-    runs = [(_cpu_seconds(ours), _cpu_seconds(theirs)) for _ in range(repeats)]
-    own, other = (min(run[i][0] for run in runs) for i in (0, 1))
+    contenders: list[Callable[[], np.ndarray]] = [ours, partial(theirs, 0.01), partial(theirs, 0.0)]
+    runs = [list(map(_cpu_seconds, contenders)) for _ in range(repeats)]
+    own, other, unpatched = (min(run[i][0] for run in runs) for i in range(3))
     errors = [np.std(clean - sky.cmb) for _, clean in runs[0]]
     with TemporaryDirectory() as folder:
         path = str(Path(folder) / "maps.npy")
@@ -54,12 +57,13 @@ def _row(nside: int, repeats: int) -> dict[str, object]:
         "gailc (s)": own,
         "BROOM (s)": other,
         "times faster": other / own,
+        "BROOM, no patches (s)": unpatched,
         "gailc's peak memory (GB)": peak_gb,
-        "error, gailc / BROOM (µK)": "{:.1f} / {:.1f}".format(*errors),
+        "error, gailc / BROOM / no patches (µK)": "{:.1f} / {:.1f} / {:.1f}".format(*errors),
     }
 
 
 def main() -> None:
     rows = [_row(nside, repeats) for nside, repeats in REPEATS.items()]
-    formats = dict.fromkeys(["gailc (s)", "BROOM (s)", "gailc's peak memory (GB)"], ".2f")
+    formats = dict.fromkeys(list(rows[0])[1:-1], ".2f")
     publish("needlet-speed", rows, formats | {"times faster": ".1f"}, machine())

@@ -13,7 +13,7 @@ from gailc.io.healpix import read_galactic
 from gailc.sky.resolution import Resolution
 from gailc.sky.sky import Sky
 
-from .broom_peer import MEXICAN, broom_nilc, cosine
+from .broom_peer import Settings, broom_nilc, cosine
 from .common import publish
 
 NSIDES = (16, 32, 64, 128)
@@ -34,16 +34,18 @@ def _real_sky() -> None:
     sky, mask = gailc.load_sky("lite", nside=128, beam_deg=1), _common_mask()
     resolution = sky.resolution
 
-    def broom(windows: dict[str, Any], ilc_bias: float) -> np.ndarray:
-        parts = {"total": sky.maps.copy()}
-        return broom_nilc(parts, sky.freqs_ghz, resolution, windows, ilc_bias)["total"]
+    def broom(settings: Settings) -> np.ndarray:
+        own = settings.with_beam(resolution)
+        clean = broom_nilc(own.to_maps(sky.modes), sky.freqs_ghz, own, settings)
+        return resolution.to_maps(own.to_modes(clean))
 
     cleaned = {
         "gailc, default": gailc.clean(sky).map,
         "gailc, given the mask": gailc.clean(sky, mask=mask).map,
         "gailc, one set of weights": gailc.clean(sky, solver="analytic", needlets=False).map,
-        "BROOM, Mexican, ilc_bias 0.001": broom(MEXICAN, 0.001),
-        "BROOM, cosine, ilc_bias 0.01": broom(cosine(0, 64, 128, 256), 0.01),
+        "BROOM, Mexican, ilc_bias 0.001": broom(Settings(beam_arcmin=60)),
+        "BROOM, cosine, ilc_bias 0.01": broom(Settings(cosine(0, 64, 128, 256), 0.01, 60)),
+        "BROOM, tuned on this sky": broom(Settings(cosine(0, 128, 256), 0.005, beam_arcmin=1)),
     }
     rows = []
     for name, clean in cleaned.items():
