@@ -9,6 +9,7 @@ import numpy as np
 import gailc
 from gailc import harmonics
 
+from .broom_peer import QUICK
 from .common import fastest, machine, publish
 
 # Nside of the input, Nside of the result
@@ -36,7 +37,7 @@ def _broom(maps: np.ndarray, freqs: np.ndarray, fwhm_deg: float, nside: int) -> 
         "compsep": [{"method": "ilc", "domain": "pixel", "ilc_bias": 0.0}],
     }
     return np.ravel(
-        component_separation(Configs(config=settings), SimpleNamespace(total=maps)).total
+        component_separation(Configs(config=settings), SimpleNamespace(total=maps), **QUICK).total
     )
 
 
