@@ -109,7 +109,7 @@ def test_the_readmes_numbers_are_the_measured_ones():
         row("needlets-lite", name) for name, *_ in tables["needlets-lite"] if "BROOM" in name
     )
     exact, _, _, guarded, *_ = row("gains", "litebird", "0.10%")
-    b_gains = [float(cells[2]) for cells in tables["B-gains"]]
+    b_ratio, e_ratio = (row(f"{field}-errors", "BROOM, no mask")[-2] for field in "BE")
     _, pymoo, numpy = row("throughput", "gailc")
     speeds = [float(cells[3]) for cells in tables["needlet-speed"]]
     phrases = [
@@ -121,11 +121,11 @@ def test_the_readmes_numbers_are_the_measured_ones():
         f"solves {by_us:.0f} of {problems:.0f}",
         f"restarts solves {by_cma:.0f}.",
         f"within {ours[0]:.1f} µK rms of Planck's SMICA, and {ours[1]:.1f} µK off the mask",
-        f"reaches {broom[0]:.1f} and {broom[1]:.1f}.",
+        f"reaches {broom[0]:.1f} and {broom[1]:.1f},",
         f"ILC keeps {exact:.0%} of the CMB",
         f"keeps {guarded:.0%}.",
         f"by {row('error-bars-real', 'SS-ILC')[2]:.2f} times them",
-        f"{min(b_gains):.1f} to {max(b_gains):.1f} times below",
+        f"in B modes ({b_ratio:.1f} times its error power), and has {e_ratio:.1f} times",
         f"at {pymoo:,.0f} times pymoo's rate, and {numpy:.0f} times that",
         f"is {min(speeds):.0f} to {max(speeds):.0f} times as fast",
     ]
