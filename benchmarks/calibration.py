@@ -1,17 +1,24 @@
-"""How much of the CMB survives gain errors, and how often a clean sky raises a false alarm."""
+"""How much of the CMB survives gain errors and faulty bands, and how often a clean sky raises a false alarm."""
 
+import logging
+from collections import Counter
 from dataclasses import replace
-from typing import Any
+from itertools import product
 
+import healpy as hp
 import numpy as np
 
 import gailc
+from gailc import harmonics
 from gailc.galaxy import galaxy
 from gailc.sim.simulator import SimulatedSky
+from tests.other_skies import SURVEYS, Observation, observe, slope, thermodynamic
 
 from .common import publish
 
-SKIES, SEED = 100, 2028
+SKIES, SOUND_SKIES, SEED = 100, 12, 2028
+KINDS = ("refused", "restrained", "not measured")
+FAULTS = ("left in K_RJ", "20% low", "IAU sign", "another frame", "no CMB")
 GUARDED = gailc.Recipe(solver="analytic")
 EXACT = replace(GUARDED, restraint=0)
 MODEL = galaxy(32)  # the guard was developed on other Galaxies
@@ -51,39 +58,101 @@ def _gain_errors() -> None:
     publish("gains", rows, formats | {"rms miss of cmb_response": ".3f"})
 
 
+FEW_BANDS = {
+    "planck": [(100, 217), (70, 143, 353), (100, 143, 217, 353), ()],
+    "wmap": [(61, 94), ()],
+    "ground": [(93, 145), (39, 93, 225), ()],
+    "litebird": [()],
+}
+RECIPES = [
+    GUARDED,
+    replace(GUARDED, mask=gailc.latitude_zones(25)),
+    replace(GUARDED, regions=gailc.latitude_zones(15)),
+]
+
+
+def _outcome(recipe: gailc.Recipe, sky: gailc.Sky) -> str:
+    try:
+        result = recipe.run(sky)
+    except gailc.InputError:
+        return "refused"
+    if result.restraint:
+        return "restrained"
+    return "not measured" if np.isnan(result.cmb_response) else "measured"
+
+
 def _false_alarms() -> None:
-    zones = gailc.latitude_zones
-    recipes = {
-        "full sky": GUARDED,
-        "plain variance": replace(GUARDED, cost="variance"),
-        "mask at 30°": replace(GUARDED, mask=zones(30)),
-        "three zones": replace(GUARDED, regions=zones(10, 30)),
-        "two bins": replace(GUARDED, bins=[(2, 12), (13, 32)]),
-    }
-    bands: dict[str, dict[str, Any]] = {
-        "the paper's 12": {},
-        "LiteBIRD's 15": {"instrument": "litebird"},
-        "LiteBIRD's 15, E modes": {"instrument": "litebird", "field": "E"},
-        "WMAP's 5": {"freqs_ghz": [22.8, 33, 40.6, 60.8, 93.5], "depth_uk_arcmin": 320},
-        "44, 100 and 217 GHz": {"freqs_ghz": [44, 100, 217], "depth_uk_arcmin": 100},
-    }
     rows = []
-    for name, settings in bands.items():
-        simulator = gailc.Simulator(MODEL, **settings)
-        runs = gailc.run_ensemble(
-            simulator,
-            list(recipes.values()),
-            lambda r: r.restraint > 0,
-            SKIES,
-            seed=SEED,
-            progress=False,
-        )
+    for survey, subsets in FEW_BANDS.items():
+        counts = {(freqs, field): Counter[str]() for freqs in subsets for field in "TEB"}
+        for seed in range(SEED, SEED + SOUND_SKIES):
+            seen = observe(survey, seed=seed, galaxy=seed, layers=1 + seed % 2)
+            for (freqs, field), nside in product(counts, (16, 64)):
+                sky = (seen.only(*freqs) if freqs else seen).sky(field, nside=nside)
+                counts[freqs, field].update(_outcome(recipe, sky) for recipe in RECIPES)
+        for freqs in subsets:
+            row = {"bands": f"{survey}, {', '.join(map(str, freqs)) or 'all'}"}
+            for field in "TEB":
+                found = counts[freqs, field]
+                row[field] = " / ".join(str(found[kind]) for kind in KINDS)
+            rows.append(row)
+    publish(
+        "alarms", rows, {}, f"{' / '.join(KINDS)}, of {6 * SOUND_SKIES} cleanings.".capitalize()
+    )
+
+
+def _faulty_pair(survey: str, seed: int, fault: str, ghz: float) -> list[Observation]:
+    """A sky with one faulty band, and the same with the CMB's sign flipped."""
+    plus, minus = (observe(survey, seed=seed, galaxy=seed, cmb_factor=sign) for sign in (1, -1))
+    no_cmb = (plus.only(ghz).iqu[0] + minus.only(ghz).iqu[0]) / 2
+    rotator = hp.Rotator(coord="GE")
+    changes = {
+        "left in K_RJ": lambda iqu: iqu / thermodynamic(ghz),
+        "20% low": lambda iqu: 0.8 * iqu,
+        "IAU sign": lambda iqu: iqu * [[1], [1], [-1]],
+        "another frame": lambda iqu: rotator.rotate_map_alms(
+            iqu, use_pixel_weights=False, lmax=128
+        ),
+        "no CMB": lambda iqu: no_cmb,
+    }
+    return [one.changed(changes[fault], ghz) for one in (plus, minus)]
+
+
+def _faults() -> None:
+    rows = []
+    for survey in ("litebird", "ground", "planck"):
+        counts, kept, misses = Counter[str](), [], []
+        cases = product(FAULTS, [band[0] for band in SURVEYS[survey]])
+        for number, (fault, ghz) in enumerate(cases):
+            field, nside = "EB"[number % 2], (16, 16, 64, 64)[number % 4]
+            pair = _faulty_pair(survey, SEED + number // 5, fault, ghz)
+            plus, minus = (one.sky(field, nside=nside, with_i=False) for one in pair)
+            try:
+                result = GUARDED.run(plus)
+            except gailc.InputError as error:
+                is_named = str(error).startswith(f"Band {ghz} GHz")
+                blames = "another named" if str(error).startswith("Band") else "no band named"
+                counts["named" if is_named else blames] += 1
+                continue
+            # The gains' part alone: what the weights make of the CMB that each band holds.
+            cmb = harmonics.to_alm(result.combine(plus.modes - minus.modes) / 2)
+            kept.append(slope(cmb, pair[0].true_alm(field, 2 * nside)))
+            misses.append(abs(result.gain_response - kept[-1]))
         rows.append(
-            {"bands": name, **dict(zip(recipes, np.sum(list(runs), axis=0).tolist(), strict=True))}
+            {
+                "bands": survey,
+                **{f"refused, {k}": counts[k] for k in ("named", "no band named", "another named")},
+                "cleaned": len(kept),
+                "least CMB kept": f"{min(kept):.2f}",
+                "not measured": int(np.isnan(misses).sum()),
+                "worst miss of the response": f"{np.nanmax(misses):.3f}",
+            }
         )
-    publish("alarms", rows, {})
+    publish("faults", rows, {})
 
 
 def main() -> None:
+    logging.getLogger("gailc").setLevel(logging.ERROR)
     _gain_errors()
+    _faults()
     _false_alarms()

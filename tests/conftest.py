@@ -1,3 +1,4 @@
+import logging
 import os
 import socket
 from pathlib import Path
@@ -44,6 +45,13 @@ def _private_and_offline(real_data, tmp_path_factory):
             patch.delenv(name, raising=False)
         patch.setattr(socket, "getaddrinfo", loopback_only)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_stale_handler():
+    """The command logs to the stderr of the test that ran it."""
+    yield
+    logging.getLogger("gailc").handlers = []
 
 
 @pytest.fixture(scope="session")

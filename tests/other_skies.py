@@ -192,7 +192,3 @@ def slope(alm: np.ndarray, truth: np.ndarray, first: int = 2, last: int | None =
     own, true = (hp.alm2map(hp.almxfl(one, whiten), nside) for one in (alm, truth))
     high = np.abs(latitude(nside)) > 25
     return float(own[high] @ true[high] / (true[high] @ true[high]))
-
-
-def cmb_kept(result: gailc.Result, seen: Observation) -> float:
-    return slope(result.alm, seen.true_alm(result.sky.field, result.sky.resolution.lmax))

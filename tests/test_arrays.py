@@ -253,7 +253,10 @@ def test_a_comparison_map_in_the_wrong_unit_is_named(factor):
     right, wrong = (reduce_band(f * MAPS[0], band, resolution) for f in (1, factor))
     with pytest.raises(InputError, match="NILC: The map is far too"):
         Sky.from_reduced(
-            [band] * 2, [right] * 2, resolution, comparisons={"SMICA": right, "NILC": wrong}
+            [band] * 2,
+            lambda *_: [right] * 2,
+            resolution,
+            comparisons={"SMICA": right, "NILC": wrong},
         )
 
 
@@ -265,8 +268,9 @@ def test_units_are_judged_rightly_for_every_field(instrument, field):
     for band, name in enumerate(sky.names):
         for factor in (1e-3, 1e3):
             gains = np.where(np.arange(len(sky.names)) == band, factor, 1)
-            with pytest.raises(InputError, match=f"Band {name} is far too"):
-                check_units(replace(sky, modes=sky.modes * gains[:, None]))
+            with pytest.raises(InputError, match=f"Band {name} (is far too|holds no CMB).*unit"):
+                witness = {key: modes * gains[:, None] for key, modes in sky.witness.items()}
+                gailc.clean(replace(sky, modes=sky.modes * gains[:, None], witness=witness))
 
 
 def test_the_kinematic_quadrupole_is_the_second_order_of_a_boosted_black_body():

@@ -41,6 +41,10 @@ class Flaky(mock_archive.QuietHandler):
     def do_GET(self):
         self.asked.append(self.headers["Range"])
         fault = self.faults.pop() if self.faults else None
+        if fault == "busy":
+            self.send_response(429)
+            self.send_header("Retry-After", "120")
+            return self.end_headers()
         if fault == "error":
             return self.send_error(500)
         content = (
@@ -56,7 +60,8 @@ class Flaky(mock_archive.QuietHandler):
         self.end_headers()
         if fault == "slow":
             time.sleep(0.3)
-        return self.wfile.write(content[start : len(content) * 9 // 10 if fault == "cut" else None])
+        ends = {"cut": len(content) * 9 // 10, "short": start + len(content) // 10}
+        return self.wfile.write(content[start : ends.get(fault)])
 
 
 @pytest.fixture
@@ -105,7 +110,9 @@ def test_the_paper_preset_recovers_the_cmb_and_outlives_its_downloads(archive, c
 @pytest.mark.parametrize("name", [HASHED, UNHASHED])
 @pytest.mark.parametrize("fault", ["error", "cut", "page"])
 def test_a_bad_download_is_retried_and_never_used(archive, cache, name, fault):
-    Flaky.faults += [fault] * (downloads.RETRIES + 1)
+    Flaky.faults += [fault] * (
+        downloads.RETRIES + 1 + (fault == "cut")
+    )  # the first cut gains bytes
     with pytest.raises(InputError, match=f"Could not download {name}"):
         downloads.fetch([name])
     kept = [path.name for path in (cache / "downloads").iterdir()]
@@ -149,12 +156,28 @@ def test_a_download_cut_at_nine_tenths_is_resumed(archive, cache, monkeypatch, n
     whole = (archive[0] / name).read_bytes()
     monkeypatch.setattr(Flaky, "resumes", True)
     monkeypatch.setattr(downloads, "CHUNK_BYTES", 1000)
-    Flaky.faults += ["error", "error", "cut"]
+    Flaky.faults += ["error", "error", "error", "cut"]
     with pytest.raises(InputError):
         downloads.fetch([name])
     assert downloads.fetch([name])[0].read_bytes() == whole
     assert int(Flaky.asked[-1][6:-1]) == pytest.approx(0.9 * len(whole), abs=1000)
     assert [path.name for path in (cache / "downloads").iterdir()] == [name]
+
+
+@pytest.mark.usefixtures("_no_waiting")
+def test_a_download_goes_on_for_as_long_as_it_makes_progress(archive, cache, monkeypatch):
+    monkeypatch.setattr(Flaky, "resumes", True)
+    monkeypatch.setattr(downloads, "CHUNK_BYTES", 1000)
+    Flaky.faults += ["short"] * 8
+    assert downloads.fetch([HASHED])[0].read_bytes() == (archive[0] / HASHED).read_bytes()
+    assert len(Flaky.asked) == 9
+
+
+def test_a_busy_server_is_given_the_time_that_it_asks_for(archive, cache, monkeypatch):
+    monkeypatch.setattr(time, "sleep", (waits := []).append)
+    Flaky.faults += ["busy"] * 4
+    assert downloads.fetch([HASHED])[0].read_bytes() == (archive[0] / HASHED).read_bytes()
+    assert waits.count(120) >= 3
 
 
 @pytest.mark.usefixtures("_no_waiting")

@@ -271,5 +271,5 @@ def test_any_band_in_the_wrong_unit_is_named(which, factor, request):
     for band, name in enumerate(sky.names):
         modes = sky.modes.copy()
         modes[band] *= factor
-        with pytest.raises(InputError, match=f"Band {name} is far too"):
+        with pytest.raises(InputError, match=f"Band {name} (is far too|holds no CMB).*unit"):
             gailc.clean(replace(sky, modes=modes))

@@ -75,3 +75,16 @@ def test_importing_reaches_the_ga_and_leaves_the_environment_alone():
         key: value for key, value in os.environ.items() if "OMP" not in key and "BLAS" not in key
     }
     assert subprocess.run([sys.executable, "-c", code], env=bare).returncode == 0
+
+
+@pytest.mark.parametrize(("given", "threads"), [("", None), ("1,4", 1), (" 1 ", 1)])
+def test_omp_num_threads_may_be_empty_or_a_list(given, threads):
+    code = (
+        "import os, ducc0, gailc.parallel; gailc.load_sky('mock', nside=32).maps; "
+        f"assert os.environ['OMP_NUM_THREADS'] == {given!r}; "
+        f"assert ducc0.misc.thread_pool_size() == ({threads} or gailc.parallel.cores())"
+    )
+    environment = {k: v for k, v in os.environ.items() if "DUCC" not in k} | {
+        "OMP_NUM_THREADS": given
+    }
+    assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0

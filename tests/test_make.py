@@ -16,6 +16,7 @@ import healpy as hp
 import nbformat
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import gailc
 from benchmarks import mock_archive
@@ -28,6 +29,7 @@ from gailc.paper.make.jobs import Job
 from gailc.paper.make.publishing import cell_sources, publish
 from gailc.paper.make.records import RECORD, records
 from gailc.paper.make.sweeping import sweep_jobs
+from gailc.paper.outputs import Plot, Table
 
 ROOT = Path(__file__).parents[1]
 TOOLS = Path(sys.executable).parent
@@ -279,17 +281,47 @@ def test_a_sweep_spares_another_programs_file(tmp_path, name):
         sweep_jobs(Grid(p_mut=[0]), tmp_path, tmp_path)
 
 
+@pytest.mark.parametrize("name", ["t.csv", "t.md", "t.tex", "p.png", "p.pdf", "p.data.csv"])
+def test_no_figure_or_table_replaces_a_users_file_or_an_edit(tmp_path, name):
+    def write_all(value):
+        (figure := Figure(figsize=(2, 2))).subplots().plot([0, value], label="line")
+        Plot("p", "A plot", figure).write(tmp_path, pdf=True)
+        Table("t", "A table", [{"value": value}]).write(tmp_path)
+
+    write_all(1)
+    write_all(2)
+    (tmp_path / name).write_bytes(edited := (tmp_path / name).read_bytes() + b"mine")
+    with pytest.raises(InputError, match=f"{name} would be replaced"):
+        write_all(3)
+    assert (tmp_path / name).read_bytes() == edited
+
+
+@pytest.mark.parametrize(
+    ("flags", "everything"),
+    [("B", True), ("kB -- SKY=a", True), ("SKY=my_CMB.yaml", False), ("k -- SKY=B", False)],
+)
+def test_only_the_option_b_runs_every_notebook(root, flags, everything):
+    """Make 3.81 starts MAKEFLAGS with a variable, if there are no options."""
+    rule = f"probe: ; @echo $(findstring B,$(call letters,{flags}))"
+    done = subprocess.run(
+        ["make", "-s", "-f", "Makefile", "-f", "-", "probe"],
+        input=rule,
+        cwd=root,
+        text=True,
+        capture_output=True,
+    )
+    assert done.stdout.strip() == "B" * everything
+
+
 def test_a_gallery_replaces_only_a_gallery(tmp_path):
     page = tmp_path / "README.md"
-    page.write_text("# Figures and tables: mock\n\nWritten by `make figures`. As 0.1.0 did.\n")
     assert write_gallery(tmp_path, []) == write_gallery(tmp_path, []) == page
-    assert "0.1.0" not in page.read_text()
     for own in (page.read_bytes().replace(b"Numbered", b"My"), "# Mes idées".encode("latin-1")):
         page.write_bytes(own)
         assert write_gallery(tmp_path, []).name == "gallery.md"
         assert page.read_bytes() == own
     (tmp_path / "gallery.md").write_text("mine too")
-    with pytest.raises(InputError, match="Move one"):
+    with pytest.raises(InputError, match=r"gallery\.md would be replaced"):
         write_gallery(tmp_path, [])
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import healpy as hp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -53,6 +54,23 @@ def test_the_scatter_is_near_that_of_the_area_at_every_multipole(beam_deg):
     knox = 1 / np.sqrt((np.arange(2, 33) + 0.5) * mask.mean())
     assert np.all(ratio.std(axis=0) < 2 * knox)
     assert ratio.mean() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("field", "TEB")
+def test_no_multipole_scatters_more_than_in_plain_master(field):
+    """Plain MASTER, by healpy, with its coupling matrix measured one mode at a time."""
+    sky, mask = blank_sky(8, field), off_plane(8, 15)
+
+    def pseudo(modes):
+        return np.array(
+            [hp.anafast(one * mask, lmax=16, iter=0)[2:] for one in sky.resolution.to_maps(modes)]
+        )
+
+    each_mode, drawn = pseudo(np.eye(285)), skies(sky, 1000)
+    coupling = np.array([each_mode[sky.resolution.ells == ell].sum(axis=0) for ell in range(2, 17)])
+    plain = pseudo(drawn) @ np.linalg.inv(coupling)
+    ours = MaskedSpectrum(mask, sky).cl(drawn)[:, 2:]
+    assert np.all(ours.std(axis=0) < 1.01 * plain.std(axis=0))
 
 
 @pytest.mark.parametrize("caps", [(1, -1), (1,)])

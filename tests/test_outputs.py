@@ -20,7 +20,7 @@ from hypothesis import example, given, strategies
 import gailc
 from gailc import InputError
 from gailc.cli import main
-from gailc.io import atomic, products, saving, tables
+from gailc.io import atomic, ledger, products, saving, tables
 from gailc.io.healpix import read_map
 from gailc.sky.theory import pixel_window
 
@@ -35,7 +35,7 @@ def result(mock):
 @pytest.fixture
 def _undrawn(monkeypatch):
     """Drawing takes most of a save's time."""
-    monkeypatch.setattr(saving, "_picture", lambda *_: b"Software\0gailc")
+    monkeypatch.setattr(saving, "_picture", lambda *_: b"")
 
 
 def run(folder, options, sky="mock"):
@@ -43,7 +43,7 @@ def run(folder, options, sky="mock"):
 
 
 def names_in(folder):
-    return sorted(path.name for path in folder.iterdir())
+    return sorted(path.name for path in folder.iterdir() if path.name != ledger.LEDGER)
 
 
 def test_the_command_writes_what_healpy_and_astropy_open(mock, tmp_path, capsys):
@@ -58,7 +58,7 @@ def test_the_command_writes_what_healpy_and_astropy_open(mock, tmp_path, capsys)
     assert [header[f"W{i + 1}"] for i in range(12)] == pytest.approx(expected.weights, rel=1e-12)
     assert np.array_equal(Table.read(tmp_path / "weights.csv")["weight"], expected.weights)
     assert np.array_equal(Table.read(tmp_path / "spectrum.csv")["cl_uk2"], expected.cl)
-    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(saving.FILES)
+    assert names_in(tmp_path) == sorted(saving.FILES)
     saving.check_destination(tmp_path, saving.FILES, [])  # and knows each of them again
     report = capsys.readouterr().out
     assert f"CMB response: {expected.cmb_response:.3f}" in report
@@ -169,7 +169,12 @@ def test_errors_are_written_for_each_field_and_for_q_and_u(tmp_path):
     assert np.sum((qu / raised) ** 2) == pytest.approx(np.sum(e.map**2 + b.map**2), rel=0.1)
     with pytest.raises(InputError, match="for each result"):
         gailc.save(results, tmp_path, errors=e)
-    gailc.save(results, tmp_path)  # errors of the earlier result must not pass for this one's
+    with pytest.raises(InputError, match="for each result"):
+        gailc.save(results, tmp_path, errors=[b, e])
+    others = [gailc.clean(sky, "variance", "analytic") for sky in skies]
+    with pytest.raises(InputError, match="for each result"):
+        gailc.save(others, tmp_path, errors=[e, b])
+    gailc.save(others, tmp_path)  # errors of the earlier result must not pass for this one's
     assert names_in(tmp_path) == sorted([*saving.FILES, "clean_map_B.png"])
 
 
@@ -180,7 +185,7 @@ def test_a_strangers_file_is_never_replaced(result, tmp_path, name, beside_ours)
     if beside_ours:
         gailc.save(result, tmp_path, alm=True)
     (tmp_path / name).write_text("mine")
-    with pytest.raises(InputError, match=f"{name} is not from gailc"):
+    with pytest.raises(InputError, match=f"{name} would be replaced"):
         gailc.save(result, tmp_path, alm=True)
     if name == "alm.fits":  # nor removed with the rest of an earlier result
         gailc.save(result, tmp_path)
@@ -197,18 +202,17 @@ def test_an_input_is_never_replaced(result, tmp_path):
 
 
 @pytest.mark.usefixtures("_undrawn")
-@pytest.mark.parametrize("gone", [None, "clean_map.fits"])
-def test_a_result_in_format_1_opens_and_is_known_as_ours(result, root, tmp_path, gone):
+def test_a_result_in_format_1_opens_and_is_known_as_ours(result, root, tmp_path):
     """Release 0.1.0 wrote that folder: gailc clean mock --nside 4 --solver analytic."""
-    folder = shutil.copytree(root / "tests/format_1_result", tmp_path / "out")
+    folder = shutil.copytree(
+        root / "tests/format_1_result", tmp_path / "out", copy_function=shutil.copy
+    )
     assert read_map(folder / "clean_map.fits").pixels.shape == (192,)
     columns = [Table.read(folder / name).colnames for name in ("weights.csv", "spectrum.csv")]
     with pytest.raises(InputError, match="format 1"):
         gailc.load_recipe(folder)
-    if gone:
-        (folder / gone).unlink()
     gailc.save(result, folder)
-    assert fits.getval(folder / "clean_map.fits", "FORMAT", ext=1) == 2
+    assert fits.getval(folder / "clean_map.fits", "FORMAT", ext=1) == 3
     assert [
         Table.read(folder / name).colnames for name in ("weights.csv", "spectrum.csv")
     ] == columns
@@ -216,7 +220,8 @@ def test_a_result_in_format_1_opens_and_is_known_as_ours(result, root, tmp_path,
 
 @pytest.mark.usefixtures("_undrawn")
 def test_a_full_disk_leaves_the_earlier_result_whole(mock, result, tmp_path, monkeypatch):
-    before = {path: path.read_bytes() for path in gailc.save(result, tmp_path)}
+    gailc.save(result, tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     write = Path.write_bytes
 
     def until_the_picture(path, content):

@@ -144,6 +144,53 @@ def test_a_sweep_gives_one_result_for_each_seed_and_rate(mock):
         assert np.array_equal(alone.weights, result.weights)
 
 
+@pytest.mark.parametrize("format_1", [False, True])
+def test_a_checkpoint_serves_only_its_own_cost(mock, tmp_path, format_1):
+    def sweep(cost, **more):
+        return gailc.sweep(mock, [0.01], cost=cost, generations=60, popsize=30, **more)[0]
+
+    def plain(maps):
+        return maps.var(axis=1)
+
+    first = sweep(plain, checkpoints=tmp_path)
+    (path,) = tmp_path.glob("*/*.json")
+    if format_1:  # the same content, under a name without the digest
+        path = path.rename(path.with_name("seed_0_p_mut_0.01.json"))
+    written = path.stat().st_mtime_ns
+
+    def floored(maps):
+        return np.maximum(plain(maps), 2 * first.cost)
+
+    def dented(maps):  # it differs close to the minimum, but not at it
+        return plain(maps) - 20 * (np.abs(plain(maps) / first.cost - 1.1) < 0.05)
+
+    for other in [floored] if format_1 else [floored, dented]:
+        assert np.array_equal(sweep(other, checkpoints=tmp_path).weights, sweep(other).weights)
+    kept = set(tmp_path.glob("*/*.json"))
+    assert sweep(plain, checkpoints=tmp_path).cost == first.cost
+    assert (set(tmp_path.glob("*/*.json")), path.stat().st_mtime_ns) == (kept, written)
+
+
+def test_a_bin_edge_must_be_a_whole_number():
+    assert gailc.Recipe(bins=[(2, 16.0), (17, 32)]).bins == ((2, 16), (17, 32))
+    with pytest.raises(gailc.InputError, match="whole numbers"):
+        gailc.Recipe(bins=[(2, 16.9), (17, 32)])
+
+
+@pytest.mark.parametrize(
+    ("choices", "told"),
+    [
+        ({}, False),
+        ({"solver": "ga"}, True),
+        ({"popsize": 100}, True),
+        ({"popsize": 30, "needlets": False}, False),
+    ],
+)
+def test_the_caller_is_told_when_no_ga_runs(choices, told, caplog):
+    gailc.clean(gailc.load_sky("mock", nside=32), **choices)
+    assert ("No GA ran" in caplog.text) == told
+
+
 def test_a_sweep_runs_only_what_its_checkpoints_lack(mock, simulator, tmp_path, monkeypatch):
     ran, search = [], PaperSearch.__call__
 

@@ -9,6 +9,7 @@ import gailc
 from gailc import InputError, harmonics
 from gailc.galaxy import galaxy, pysm, seds
 from gailc.galaxy.bandpass import cmb_per_rj, planck_factor
+from gailc.galaxy.variety import extragalactic
 from gailc.sky.theory import theory_cl
 
 
@@ -201,3 +202,17 @@ def test_a_planck_band_is_the_same_however_it_is_typed():
     assert seds.co_rj(100.89) > 0
     for other in (90, 93.5, 95, 98, 140, 145, 150, 220, 225, 337, 350):
         assert (planck_factor(other), seds.co_rj(other)) == (None, 0)
+
+
+def test_the_twins_infrared_background_has_the_measured_power():
+    """Lenz et al. 2019 at 353 GHz, in Jy²/sr. Clusters and radio sources add a few per cent."""
+    modes = extragalactic(np.random.default_rng(0), np.array([353.0]), 320)[0]
+    cl = harmonics.spectrum(modes) * 287.45**2  # Planck's Jy/sr for each µK
+    found = [cl[ell - 20 : ell + 21].mean() for ell in (98, 162, 290)]
+    assert found == pytest.approx([11253, 7538, 4602], rel=0.1)
+
+
+def test_plancks_polarised_depths_are_its_own():
+    sky = gailc.Simulator(field="E").sky()
+    planck = [name[0].isdigit() for name in sky.names]
+    assert list(sky.depth_uk_arcmin[planck]) == [210, 240, 300, 118, 70, 105, 439]

@@ -456,10 +456,10 @@ def test_no_flipped_bit_in_a_reduced_map_is_served(tmp_path):
     record, modes = Record(source, {}), np.arange(1085.0)
     record.store(source, lambda: Reduced(modes, 3, 64))
     whole, rng = record.path.read_bytes(), np.random.default_rng(0)
-    assert record.load(source)[1:] == (3, 64)
+    assert record.load(source)[1:3] == (3, 64)
     for place in [*range(0, 200, 2), *range(-200, 0, 2), *rng.integers(len(whole), size=30)]:
         damaged = bytearray(whole)
         damaged[place] ^= 1 << rng.integers(8)
         record.path.write_bytes(damaged)
         found = record.load(source)
-        assert found is None or (np.array_equal(found.modes, modes) and found[1:] == (3, 64))
+        assert found is None or (np.array_equal(found.modes, modes) and found[1:3] == (3, 64))

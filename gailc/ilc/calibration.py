@@ -18,7 +18,7 @@ from ..sky.sky import Sky
 from . import faults
 from .cells import Bin, Layout
 from .needlets import NeedletDomain
-from .probe import SIGMAS, Probe, probed_pixels, reach_in
+from .probe import GROSS, SIGMAS, Probe, probed_pixels, reach_in
 from .problems import CellDomain
 
 Domain = CellDomain | NeedletDomain
@@ -81,7 +81,7 @@ class Guard:
             if losses[restraint] < ACCEPTED_LOSS:
                 break
         best = min(losses, key=lambda restraint: losses[restraint])
-        if losses[best] > PRECISION and not self.sky.is_trusted:
+        if losses[best] > GROSS and not self.sky.is_trusted:
             raise faults.no_cmb_error(self.field, f"{losses[best]:.0%} too little or too much CMB")
         return best
 
@@ -109,7 +109,9 @@ class Guard:
             probe = min(slopes, key=lambda probe: slopes[probe].error)
             value, error = slopes[probe]
             noise = error if self.field == "E" else 0.0
-            responses[span] = Response(value, noise, probe.foreground_loss(gain_errors), probe)
+            responses[span] = Response(
+                value, noise, probe.foreground_loss(mean, gain_errors), probe
+            )
         return responses
 
     def _chance(self, domain: Domain, span: Bin) -> float:

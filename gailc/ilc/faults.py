@@ -61,7 +61,10 @@ def _lacks_power(probe: Probe, weights: np.ndarray) -> bool:
 
 
 def _gain(probe: Probe, band: int) -> Measured | None:
-    """The band's gain and the most that it can be off by, if the others make a map of the CMB."""
+    """The band's gain and the most that it can be off by, unless the others show no CMB."""
+    own = np.diag(probe.total)
+    if own[band] < GROSS * min(1, probe.theory) < np.median(own[probe.bands]):
+        return Measured(0.0, TINY)  # it is too faint to hold the CMB, however noisy the others are
     others, alone = probe.without(band), np.eye(len(probe.bands))[band]
     weights = others.reference()
     power, (least, most) = probe.power(weights), probe.allowed(weights)
@@ -69,14 +72,9 @@ def _gain(probe: Probe, band: int) -> Measured | None:
         return None
     gain, error = probe.slope(alone, weights)
 
-    # In a sound band, the gain departs from 1 by the product of two foregrounds: those that set it
-    # apart from the others' map, and those left in that map, which may hide in the allowed range.
-    apart, left = alone - weights, most - least
-    if probe.field == "E":
-        left = min(left, weights @ probe.null @ weights)
-    elif (
-        others.bands.sum() >= ENOUGH_BANDS
-    ):  # no B gives T's noise, but only foregrounds are shared
+    # A sound band differs from the others' map by foregrounds and noise. In T no B tells those two
+    # apart, but the other bands share only the foregrounds.
+    apart = alone - weights
+    if probe.field == "T" and others.bands.sum() >= ENOUGH_BANDS:
         apart = others.fit_to(band) - gain * weights
-    foregrounds = np.sqrt(max(probe.power(apart), 0) * left) / power
-    return Measured(gain, SIGMAS * error + foregrounds + TINY)
+    return Measured(gain, SIGMAS * error + probe.foreground_slope(apart, weights) + TINY)

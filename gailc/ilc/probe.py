@@ -142,18 +142,31 @@ class Probe:
         trust = 1 / (1 + (SIGMAS * error / GROSS) ** 2)
         return Measured(float(1 + trust * (np.sqrt(power / expected) - 1)), error)
 
-    def foreground_loss(self, nulled: np.ndarray | None = None) -> float:
+    def foreground_slope(self, apart: np.ndarray, reference: np.ndarray) -> float:
+        """The most that foregrounds can add to the slope of the CMB-free map `apart` on `reference`.
+
+        Those left in the reference may hide in its allowed range of power, but in E not above B's.
+        """
+        power, (least, most) = max(self.power(reference), 1e-30), self.allowed(reference)
+        left = max(power, most) - least
+        if self.field == "E":
+            left = min(left, reference @ self.null @ reference)
+        return float(np.sqrt(max(self.power(apart), 0) * left) / power)
+
+    def foreground_loss(self, weights: np.ndarray, nulled: np.ndarray | None) -> float:
         """How much CMB a clean map may seem to lack, because the reference keeps foregrounds.
 
-        Few or close bands need large weights, which a restraint forbids. Unlike the CMB, what is
-        then kept is far brighter in the plane, and changes when the plane joins the fit.
+        In T, few or close bands need large weights, which a restraint forbids. Unlike the CMB, what is
+        then kept is far brighter in the plane, and changes with the fit's area or its restraint.
         """
+        own = self.reference(MILD, nulled)
         if self.field == "E":
-            return 0.0
+            return self.foreground_slope(weights - own, own)
         everywhere = replace(self, total=self.whole_sky)
         mild, exact = everywhere.reference(MILD, nulled), everywhere.reference(0, nulled)
         here, overall = (one.power(mild) - one.power(exact) for one in (self, everywhere))
-        change = abs(1 - self.slope(mild, self.reference(MILD, nulled)).value)
+        stronger = self.reference(2 * MILD, nulled)
+        change = max(abs(1 - self.slope(*pair).value) for pair in ((mild, own), (own, stronger)))
         return max(overall - here, 0) / PLANE_RATIO + change
 
     def gain_errors(self) -> np.ndarray:

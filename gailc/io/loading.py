@@ -89,7 +89,8 @@ def read_sky(
 
     checksums = {one.entry.file: found.sha256 for one, found in zip(bands, reduced, strict=False)}
     if not public:
-        checksums |= {name: sha256(split_name(beside(path, name))[0]) for name in spec.tables(path)}
+        checksums |= {name: sha256(split_name(beside(path, name))[0]) for name in spec.tables()}
+        checksums["the sky file"] = sha256(path)
 
     def reduce(wanted: str, at: Resolution) -> list[Reduced]:
         if wanted == field:

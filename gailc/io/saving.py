@@ -98,7 +98,7 @@ def has_map(folder: Path, results: Iterable[Result]) -> bool:
 def saved_twins(folder: Path) -> int | None:
     """How many twins gave the errors that the folder holds, if it holds any."""
     path = folder / ERROR_FILES[0]
-    return int(fits.getval(path, "TWINS", ext=1).split()[0]) if ledger.is_ours(path) else None
+    return int(fits.getval(path, "TWINS", ext=-1).split()[0]) if ledger.is_ours(path) else None
 
 
 def _is_among(path: Path, others: Sequence[Path]) -> bool:
@@ -197,11 +197,7 @@ def _contents(results: Results, errors: Mapping[str, Errors], alm: bool) -> dict
 
 def _sky_settings(results: Results) -> SkySettings:
     sky = list(results.values())[-1].sky  # B comes last, and it alone depends on r
-    checksums = {
-        utf8(name).decode(errors="replace"): checksum
-        for one in results.values()
-        for name, checksum in one.sky.inputs.checksums.items()
-    }
+    checksums = {k: v for one in results.values() for k, v in one.sky.inputs.checksums.items()}
     return SkySettings(
         name=sky.label,
         fields=list(results),

@@ -122,13 +122,14 @@ class SkyFile(Choices):
             raise InputError(f"Give a depth for every band or for none; {without[0]} lacks it.")
         return bands, [entry for entry in self.comparisons if field == "T" or entry.polarised]
 
-    def tables(self, path: Path) -> list[str]:
-        """The names of the sky file at `path`, and of its tables of beams and theory."""
+    def tables(self) -> list[str]:
+        """The names of its tables of beams and theory."""
         theory = self.theory.file if self.theory else None
         beams = [entry.beam_file for entry in [*self.bands, *self.comparisons]]
-        return list(filter(None, [path.name, theory, *beams]))
+        return list(filter(None, [theory, *beams]))
 
     def inputs(self, path: Path) -> list[Path]:
         """The sky file at `path` and every file that it names."""
         maps = [self.mask, self.regions, *(one.file for one in [*self.bands, *self.comparisons])]
-        return [split_name(beside(path, name))[0] for name in [*self.tables(path), *maps] if name]
+        names = filter(None, [*self.tables(), *maps])
+        return [path, *(split_name(beside(path, name))[0] for name in names)]

@@ -54,6 +54,7 @@ def _behaviour(plan: Plan) -> str:
     return hashlib.sha256("".join(facts).encode()).hexdigest()[:16]
 
 
+@one_blas_thread()  # so that it always rounds alike
 def _surroundings(plan: Plan, outcomes: Sequence[ga.Outcome]) -> str:
     """A name for the cost at and around each minimum, which a brief run never comes near."""
     rng, costs = np.random.default_rng(0), []

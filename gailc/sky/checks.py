@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # The Galaxy's typical scatter in µK_CMB: at 30 GHz for the synchrotron, at 353 GHz for the dust.
 SYNCHROTRON_UK, DUST_UK = 250.0, 150.0
 POLARISED = 0.06  # the same scatter in E or B, as a fraction
+LEEWAY = 100.0  # a factor from those that no Galaxy explains, and a wrong prefix does
+PLANE_PEAK = 5.0  # standard deviations, which neither the CMB nor noise reaches
 FLAT = 0.03  # of the quietest band's variation. The CMB alone never falls so low
 NSIDE = 8  # enough pixels for quartiles
 
@@ -35,13 +37,16 @@ def check_units(sky: "Sky") -> None:
     if sky.field != "T":
         galaxy *= POLARISED
     maps, (cmb, brightest) = _large_scales(sky.modes, sky)[bands], _cmb_range(sky)
-    for band, found, expected in zip(bands, _scatter(maps), galaxy, strict=True):
-        if not cmb / 10 <= found <= max(brightest, 50 * expected):
+    for band, pixels, expected in zip(bands, maps, galaxy, strict=True):
+        found = _scatter(pixels)
+        has_plane = np.abs(pixels).max() > PLANE_PEAK * found  # a simulation may have no Galaxy
+        is_faint = found < cmb / 10 or (has_plane and found < expected / LEEWAY)
+        if is_faint or found > max(brightest, expected * LEEWAY):
             raise InputError(
-                f"Band {sky.names[band]} is far too {'faint' if found < cmb else 'bright'}: it varies "
+                f"Band {sky.names[band]} is far too {'faint' if is_faint else 'bright'}: it varies "
                 f"by {found:.3g} µK, where the sky at {sky.freqs_ghz[band]:g} GHz varies by about "
-                f"{np.hypot(cmb, expected):.2g} µK. Check its unit (K, mK or µK), its "
-                "frequency, and that none of the sky is missing. If it holds no CMB, declare it a template."
+                f"{np.hypot(cmb, expected):.2g} µK. Check its unit (K, mK or µK), its frequency, "
+                "and that none of the sky is missing. If it holds no CMB, declare it a template."
             )
 
 
