@@ -1,4 +1,4 @@
-"""How much of the CMB survives gain errors and faulty bands, and how often a clean sky raises a false alarm."""
+"""How much of the CMB survives gain errors and faulty bands, and how often alarms are false."""
 
 import logging
 from collections import Counter
@@ -58,7 +58,7 @@ def _gain_errors() -> None:
     publish("gains", rows, formats | {"rms miss of cmb_response": ".3f"})
 
 
-FEW_BANDS = {
+FEW_BANDS: dict[str, list[tuple[int, ...]]] = {
     "planck": [(100, 217), (70, 143, 353), (100, 143, 217, 353), ()],
     "wmap": [(61, 94), ()],
     "ground": [(93, 145), (39, 93, 225), ()],

@@ -163,7 +163,7 @@ def _clean(options: argparse.Namespace) -> None:
     folder, choices = options.output.expanduser(), _choices(options)
     recipe = gailc.load_recipe(options.recipe, choices["cost"]) if options.recipe else None
     is_rerun = bool(recipe) and recipe_path(options.recipe).resolve() == (folder / RECIPE).resolve()
-    _check_output(options, is_rerun)
+    _check_output(options, folder, is_rerun)
 
     results = []
     for settings in _skies(options):
@@ -187,8 +187,8 @@ def _clean(options: argparse.Namespace) -> None:
     print(f"Wrote {', '.join(path.name for path in paths)} to {options.output}")
 
 
-def _check_output(options: argparse.Namespace, is_rerun: bool) -> None:
-    from .io import saving
+def _check_output(options: argparse.Namespace, folder: Path, is_rerun: bool) -> None:
+    from .io import ledger, saving
     from .io.fitstable import split_name
 
     names = [*saving.FILES, *[saving.ALM_FILE] * options.alm]
@@ -198,7 +198,8 @@ def _check_output(options: argparse.Namespace, is_rerun: bool) -> None:
     if is_rerun:  # an edited recipe is kept as it is, if `save` finds that it was followed
         names.remove(saving.RECIPE)
     inputs = [split_name(name)[0] for name in (options.mask, options.regions) if name]
-    saving.check_destination(options.output.expanduser(), names, inputs)
+    saving.prepare_folder(folder, names, inputs)
+    ledger.check_free(folder / name for name in names)
 
 
 def _choices(options: argparse.Namespace) -> dict[str, Any]:

@@ -19,7 +19,7 @@ import gailc
 GHZ_PER_KELVIN = 20.8366  # k / h
 
 # For each band: GHz, FWHM in arcminutes, and the depths of I and of Q or U in µK arcmin.
-SURVEYS = {
+SURVEYS: dict[str, list[tuple[float, float, float, float]]] = {
     "wmap": [
         *[(23, 53, 290, 410), (33, 40, 295, 420), (41, 31, 280, 400)],
         *[(61, 21, 340, 480), (94, 13, 410, 580)],

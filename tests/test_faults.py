@@ -81,6 +81,11 @@ def test_i_shows_a_wrong_unit_that_noisy_q_and_u_cannot(tmp_path, capsys):
         assert "Band 94 GHz" in capsys.readouterr().err
 
 
+def test_an_i_of_zeros_is_no_fault():
+    padded = seen("ground").changed(lambda iqu: iqu * [[0], [1], [1]], 93)
+    assert gailc.clean(padded.sky("E")).cmb_response == pytest.approx(1, abs=0.03)
+
+
 def test_a_sky_file_is_checked_beyond_its_lmax_as_arrays_are(tmp_path):
     path = seen("ground").write(tmp_path)
     for _ in ("read", "cached"):
@@ -211,6 +216,12 @@ def test_nested_masks_and_regions_are_refused(nside, choice):
         gailc.Recipe(**{choice: pixels})
         with pytest.raises(InputError, match="NESTED"):
             gailc.Recipe(**{choice: hp.reorder(1.0 * pixels, r2n=True)})
+
+
+@pytest.mark.parametrize("count", [12, 48])
+def test_regions_that_follow_the_faces_are_not_taken_for_scrambled(count):
+    labels = hp.ud_grade(np.arange(1.0 * count), 64)
+    assert np.array_equal(gailc.Recipe(regions=labels).regions, labels)
 
 
 @pytest.mark.parametrize("nside", [8, 16, 32])

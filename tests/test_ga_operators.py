@@ -23,7 +23,7 @@ def agrees(counts, probabilities):
 
 def bits_of(words):
     """(words, individuals) -> (individuals, genes)"""
-    return np.unpackbits(words.T.copy().view(np.uint8), axis=1, bitorder="little")
+    return np.unpackbits(words.T.copy().view(np.uint8), axis=1, bitorder="little").astype(int)
 
 
 @pytest.fixture

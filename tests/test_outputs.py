@@ -59,7 +59,7 @@ def test_the_command_writes_what_healpy_and_astropy_open(mock, tmp_path, capsys)
     assert np.array_equal(Table.read(tmp_path / "weights.csv")["weight"], expected.weights)
     assert np.array_equal(Table.read(tmp_path / "spectrum.csv")["cl_uk2"], expected.cl)
     assert names_in(tmp_path) == sorted(saving.FILES)
-    saving.check_destination(tmp_path, saving.FILES, [])  # and knows each of them again
+    ledger.check_free(tmp_path / name for name in saving.FILES)  # and knows each of them again
     report = capsys.readouterr().out
     assert f"CMB response: {expected.cmb_response:.3f}" in report
     assert (

@@ -163,14 +163,19 @@ def test_a_recipe_knows_its_inputs(tmp_path, capsys):
     assert "other inputs, those of 'my survey'. These differ: 93.fits." in capsys.readouterr().err
 
 
-def test_so_does_that_of_arrays(mock, simulator, tmp_path, caplog):
-    gailc.save(gailc.clean(mock), tmp_path)
+@pytest.mark.parametrize("of_arrays", [True, False])
+def test_so_does_that_of_arrays_or_a_simulation(mock, simulator, tmp_path, caplog, of_arrays):
+    first, same, other = mock, mock, simulator.sky(1)
+    if of_arrays:
+        first, same = (observe("planck").sky(lmax=lmax) for lmax in (32, 24))
+        other = observe("planck", seed=1).sky()
+    gailc.save(gailc.clean(first), tmp_path)
     recipe = gailc.load_recipe(tmp_path)
     for run in (recipe.run, lambda sky: gailc.clean(sky, recipe=recipe)):
         caplog.clear()
-        run(mock)
+        run(same)
         assert not caplog.text
-        run(simulator.sky(1))
+        run(other)
         assert caplog.text.count("other inputs") == 1
 
 

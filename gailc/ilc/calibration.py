@@ -9,6 +9,7 @@ So the map's weights are compared with a reference's, in each bin or needlet sca
 CMB, the gain errors are nulled like a foreground's spectrum, and ε rises until the loss is gone.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,12 +24,14 @@ from .problems import CellDomain
 
 Domain = CellDomain | NeedletDomain
 RESTRAINTS = (0.0125, 0.025, 0.05, 0.1, 0.2, 0.4)
-TOLERATED_LOSS = 0.01  # beyond what chance and the reference's foregrounds explain
+TOLERATED_LOSS = 0.005  # beyond what chance and the reference's foregrounds explain
 ACCEPTED_LOSS = 0.015  # once there is a calibration error, ε rises until this is met
 CHANCE_MARGIN = 6  # modes that chance may take beyond one for each free weight
 PRECISION = 0.05  # a response that is less sure than this is not reported
 E_SPANS = ((17, 32), (33, 64), (65, 128))  # E is judged in the one where it stands out most
-WIDEST_SPAN = 128  # of ℓ. One set of weights has one response, plainest where the noise is least
+WIDEST_SPAN = (
+    128  # only this many multipoles of a range are probed: the first, which have least noise
+)
 
 
 class Response(NamedTuple):
@@ -62,7 +65,7 @@ class Guard:
         faults.check_each_band(sharpest, self.sky.names)
         faults.check_power(sharpest)
 
-    def gain_errors(self, domain: Domain) -> np.ndarray | None:
+    def harmful_errors(self, domain: Domain) -> np.ndarray | None:
         """The bands' gain errors, if they cost the exact minimum some of its CMB."""
         found = self._responses(domain.solve(0.0)[0], domain, None)
         unexplained = {
@@ -90,7 +93,8 @@ class Guard:
         measured, modes = [], []
         for (first, last), one in self._responses(weights, domain, gain_errors).items():
             amplitude = one.probe.amplitude(one.probe.reference(nulled=gain_errors))
-            error = np.hypot(one.noise, amplitude.error) + one.foreground_loss
+            # The foregrounds' part is a bound, so it counts as two standard errors.
+            error = math.hypot(one.noise, amplitude.error, one.foreground_loss / 2)
             measured.append([one.slope * amplitude.value, error])
             modes.append((last + 1) ** 2 - first**2)
         response, error = np.average(measured, axis=0, weights=modes)

@@ -5,7 +5,7 @@ import numpy as np
 from ..errors import InputError
 from .probe import GROSS, SIGMAS, Measured, Probe
 
-TINY = 1e-9  # an error of zero, as one can divide by it
+TINY = 1e-9  # stands for an error of zero, so that we can divide by it
 ENOUGH_BANDS = 4  # to show the CMB and each kind of foreground apart
 CAUSES = {
     "T": "unit (K_CMB or K_RJ), frequency, beam and frame",
@@ -23,7 +23,8 @@ def check_each_band(probe: Probe, names: tuple[str, ...]) -> None:
     """Refuse a band whose product with the ILC of the others is far from that ILC's own power."""
     holders = np.flatnonzero(probe.bands * probe.cmb).tolist()
     gains = {band: found for band in holders if len(holders) > 1 and (found := _gain(probe, band))}
-    if probe.field == "T" and len(gains) == 1 and _lacks_power(probe, probe.reference()):
+    is_halved = probe.power(probe.reference()) < min(1, probe.theory) / 2
+    if probe.field == "T" and len(gains) == 1 and is_halved:
         # The CMB is cancelled with this band and back without it, so foregrounds cannot excuse it.
         gains = {band: Measured(gain, TINY) for band, (gain, _) in gains.items()}
     off = {band: (abs(gain - 1) - GROSS) / error for band, (gain, error) in gains.items()}

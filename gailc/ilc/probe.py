@@ -21,7 +21,8 @@ from .cells import Bin
 
 HIGH_LATITUDE_DEG = 30.0  # bands are compared beyond it
 SIGMAS = 4.0  # a smaller departure may be chance
-GROSS = 0.1  # a gain or a power that is off by more is a mistake, not a calibration error
+# The scale of a mistake: a gain, a power or a response that is off by more is no calibration error.
+GROSS = 0.1
 MILD, STRONG = 0.1, 1.0  # restraints: the first forgives gain errors of 1%, the second of 10%
 PLANE_RATIO = 10.0  # a foreground has at least this much more power on the whole sky than here
 
@@ -166,7 +167,7 @@ class Probe:
         mild, exact = everywhere.reference(MILD, nulled), everywhere.reference(0, nulled)
         here, overall = (one.power(mild) - one.power(exact) for one in (self, everywhere))
         stronger = self.reference(2 * MILD, nulled)
-        change = max(abs(1 - self.slope(*pair).value) for pair in ((mild, own), (own, stronger)))
+        change = 1 - min(1, self.slope(mild, own).value, self.slope(own, stronger).value)
         return max(overall - here, 0) / PLANE_RATIO + change
 
     def gain_errors(self) -> np.ndarray:

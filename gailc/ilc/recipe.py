@@ -61,7 +61,7 @@ class Recipe:
     needlets: Needlets | bool | Literal["auto"] = "auto"
     deproject: Spectra | None = None
     restraint: float | Literal["auto"] = "auto"
-    made_on: Inputs | None = None  # no choice: the sky that a saved recipe was first run on
+    made_on: Inputs | None = None  # the inputs that it was saved with. Not an argument of `clean`
 
     def __post_init__(self) -> None:
         """Check the choices, and keep copies that the caller cannot change."""
@@ -157,7 +157,7 @@ class Recipe:
             self._check_bands(guard)
         domain, gain_errors = self._domain(sky, constraints), None
         restraint = 0.0 if self.restraint == "auto" else float(self.restraint)
-        if self.restraint == "auto" and (measured := guard.gain_errors(domain)) is not None:
+        if self.restraint == "auto" and (measured := guard.harmful_errors(domain)) is not None:
             with suppress(InputError):  # a bin or scale may have no weight to spare
                 nulling = self._domain(sky, np.vstack([constraints, measured]))
                 nulling.solve(0.0)

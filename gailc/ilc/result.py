@@ -100,10 +100,12 @@ class Result:
 
     @cached_property
     def gain_response(self) -> float:
-        """The part of that which the guard measures."""
+        """The share of the CMB that gain errors leave, without the loss to chance."""
         errors = self.gain_errors
-        if errors is None:
-            errors = self.guard.gain_errors(self.domain)
+        if errors is None and (self.restraint or self.recipe.restraint != "auto"):
+            errors = self.guard.harmful_errors(
+                self.domain
+            )  # there may be some that were not nulled
         return self.guard.response(self.weights, self.domain, errors)
 
     def _chance_loss(self) -> float:

@@ -57,12 +57,12 @@ def save(
     inputs = [source for one in results.values() for source in one.sky.sources]
     paths = [folder / name for name in contents]
     is_same_map = has_map(folder, results.values())
-    _adopt_older_format(folder)
+    prepare_folder(folder, contents, inputs)
     if ledger.is_foreign(folder / RECIPE) and _says_the_same(folder / RECIPE, results):
         del contents[RECIPE]  # as the user worded it
-    if is_same_map and not errors_by_field and saved_twins(folder):  # its pictures show them
+    if is_same_map and not errors_by_field and saved_twins(folder):
+        # Keep the old pictures, which show the error bars.
         contents = {name: data for name, data in contents.items() if not name.endswith(".png")}
-    check_destination(folder, contents, inputs)
     ledger.write(folder, contents)
 
     # What is left of another result would pass for this one's.
@@ -77,16 +77,14 @@ def save(
     return paths
 
 
-def check_destination(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
-    """Refuse a folder in which files of these names would replace an input or someone's own file."""
+def prepare_folder(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
+    """Refuse a folder in which files of these names would replace an input. Give an old one a ledger."""
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise InputError(f"{folder} cannot be a folder: a file has that name. Choose another.")
-    paths = [folder / name for name in names if (folder / name).exists()]
-    for path in paths:
+    for path in (folder / name for name in names if (folder / name).exists()):
         if _is_among(path, inputs):
             raise InputError(f"{path} is an input and would be replaced. Choose another folder.")
     _adopt_older_format(folder)
-    ledger.check_free(paths)
 
 
 def has_map(folder: Path, results: Iterable[Result]) -> bool:

@@ -93,12 +93,13 @@ class Twins:
         variation = self.variation * rng.lognormal(0, self.variation_scatter)
         variation = np.clip(variation, VARIATIONS[0], VARIATIONS[-1])
         model = varied_galaxy(rng, model_nside(blank), variation, *self.brightness)
+        # A template may have no frequency. Its row is filled in below.
         freqs = np.where(blank.is_template, TRACED_AT_GHZ["dust"], blank.freqs_ghz)
         made = model.fields(freqs, lmax, blank.field)
         if blank.field == "T":
             made["T"] += extragalactic(rng, freqs, lmax)
         for band, (component, size) in self.traced.items():
-            traced = model.only(component).fields([TRACED_AT_GHZ[component]], lmax, blank.field)
+            traced = _template(model, component, blank)
             for field, modes in made.items():
                 modes[band] = traced[field] * size / np.linalg.norm(traced[blank.field])
         modes = made.pop(blank.field)
@@ -119,9 +120,8 @@ def _noise(sky: Sky) -> tuple[np.ndarray, str]:
     return level * white, f"no depths given, so white noise of {depth:.3g} µK arcmin in every band"
 
 
-def _template(model: Foregrounds, component: str, sky: Sky) -> np.ndarray:
-    freqs = [TRACED_AT_GHZ[component]]
-    return model.only(component).modes(freqs, sky.resolution.lmax, sky.field).ravel()
+def _template(model: Foregrounds, component: str, sky: Sky) -> dict[str, np.ndarray]:
+    return model.only(component).fields([TRACED_AT_GHZ[component]], sky.resolution.lmax, sky.field)
 
 
 def _traced_components(sky: Sky) -> dict[int, tuple[str, float]]:
@@ -129,7 +129,7 @@ def _traced_components(sky: Sky) -> dict[int, tuple[str, float]]:
         return {}
     model = galaxy(nside=model_nside(sky))
     names = list(TRACED_AT_GHZ)[: None if sky.field == "T" else 2]
-    candidates = {name: _template(model, name, sky) for name in names}
+    candidates = {name: _template(model, name, sky)[sky.field][0] for name in names}
     return {
         int(band): (likeness.nearest_template(modes, candidates, sky), float(np.linalg.norm(modes)))
         for band, modes in enumerate(sky.modes)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # The Galaxy's typical scatter in µK_CMB: at 30 GHz for the synchrotron, at 353 GHz for the dust.
 SYNCHROTRON_UK, DUST_UK = 250.0, 150.0
 POLARISED = 0.06  # the same scatter in E or B, as a fraction
-LEEWAY = 100.0  # a factor from those that no Galaxy explains, and a wrong prefix does
+LEEWAY = 100.0  # a band may differ from those by this factor; a wrong prefix gives 1,000
 PLANE_PEAK = 5.0  # standard deviations, which neither the CMB nor noise reaches
 FLAT = 0.03  # of the quietest band's variation. The CMB alone never falls so low
 NSIDE = 8  # enough pixels for quartiles

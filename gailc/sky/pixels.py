@@ -97,8 +97,8 @@ def true_ordering(pixels: np.ndarray) -> str | None:
     """If a RING map is plainly scrambled, the order that its numbers were really in.
 
     That is NESTED if they were never reordered, and RING if they were for no reason. The right
-    order has smaller steps between neighbours. So may the wrong one, if the map hardly varies along
-    its rings, but not across the seams. White noise cannot tell.
+    order has smaller steps between neighbours. The wrong one may too, in a map that follows the
+    rings or the faces, but not both within the faces and across their seams. White noise cannot tell.
     """
     nside = harmonics.nside_of(pixels)
 
@@ -112,7 +112,7 @@ def true_ordering(pixels: np.ndarray) -> str | None:
 
     for ordering, reorder in (("NESTED", hp.ring2nest), ("RING", hp.nest2ring)):
         anywhere, seams = (votes(pairs, reorder) for pairs in _neighbours(nside))
-        if max(anywhere, seams) > CLEAR_VOTE and seams >= 0:
+        if max(anywhere, seams) > CLEAR_VOTE and min(anywhere, seams) >= 0:
             return ordering
     return None
 

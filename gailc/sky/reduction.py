@@ -1,5 +1,6 @@
 """From native maps to the modes of their sky: no gaps, dipole, beam or pixel window."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from .. import harmonics
 from ..errors import InputError, naming
 from ..parallel import one_blas_thread
 from .bands import Band, last_ell
-from .pixels import local_variation, mended
+from .pixels import SAMPLE, local_variation, mended
 from .resolution import PAPER_LMAX, Resolution
 from .rings import analyse_fine, is_fine
 from .theory import THEORY_LMAX, theory_cl
@@ -27,7 +28,7 @@ class Reduced(NamedTuple):
     nside: int | None = None  # of the map, if that is known
     frame: str = "G"  # of the map
     variation: Sequence[float] = (np.inf, np.inf)  # `pixels.local_variation`, if that is known
-    sha256: str | None = None  # of the map's file
+    sha256: str | None = None  # of the map's file, or of a sample of its pixels
     witness: np.ndarray | None = None  # E and B beyond the analysis's lmax, to check the band by
 
 
@@ -112,10 +113,17 @@ def _transformed(batch: Sequence[_Ready], resolution: Resolution, frame: str) ->
             nside,
             frame,
             local_variation(one.maps),
+            sample_checksum(one.maps),
             witness=_witness(one, lmax, frame) if len(fields) == 2 else None,
         )
         for fields, one in zip(modes, batch, strict=True)
     ]
+
+
+def sample_checksum(rows: np.ndarray) -> str:
+    """The SHA-256 of a few thousand numbers of each row, in single precision."""
+    sample = rows[:, :: rows.shape[1] // SAMPLE | 1]
+    return hashlib.sha256(sample.astype("<f4").tobytes()).hexdigest()
 
 
 def _witness(one: _Ready, lmax: int, frame: str) -> np.ndarray | None:

@@ -1,6 +1,5 @@
 """A set of frequency maps at one resolution, ready to be combined."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -20,8 +19,8 @@ from .bands import Band, check_bands, check_descriptions, flags_per_band, last_e
 from .checks import check_cmb_map, report_aliasing
 from .pixels import check_ordering
 from .quadrupole import kinematic_quadrupole
-from .reduction import Reduced, reduce_bands
-from .resolution import PAPER_LMAX, Resolution
+from .reduction import Reduced, reduce_bands, sample_checksum
+from .resolution import Resolution
 from .theory import THEORIES, check_theory
 from .units import map_in_uk
 
@@ -64,7 +63,7 @@ class Sky:
     choices: Mapping[str, Any] = default(default_factory=dict)
     was_rotated: bool = False  # whether any band came in another frame than the Galactic
     variation: np.ndarray | None = None  # (bands, 2): each map's `pixels.local_variation`
-    checksums: Mapping[str, str] = default(default_factory=dict)  # SHA-256 of its files, by name
+    checksums: Mapping[str, str] = default(default_factory=dict)  # of its files or arrays, by name
     is_trusted: bool = False  # spares it the checks that refuse a user's bands
     label: str = "own maps"
     comparisons: Mapping[str, np.ndarray] = default(default_factory=dict)  # other teams' CMB maps
@@ -91,10 +90,10 @@ class Sky:
 
     @property
     def inputs(self) -> Inputs:
-        """Its label and files. A sky without files is known by its large scales."""
-        large = harmonics.resize(self.modes, PAPER_LMAX).astype("<f4", order="C")
-        own = {f"the maps in {self.field}": hashlib.sha256(large.data).hexdigest()}
-        return Inputs(self.label, self.checksums or own)
+        """Its label and checksums. A simulated sky is known by its modes."""
+        if self.checksums:
+            return Inputs(self.label, self.checksums)
+        return Inputs(self.label, {f"the maps in {self.field}": sample_checksum(self.modes)})
 
     @classmethod
     def from_maps(
@@ -206,6 +205,10 @@ class Sky:
             for band, window in zip(bands, windows, strict=True)
         ]
         comparisons = comparisons or {}
+        arrays = [f"{'Q and U' if spin else 'I'} of {name}" for name in names]
+        others.setdefault(
+            "checksums", dict(zip(arrays, (one.sha256 for one in reduced), strict=True))
+        )
         counts = [one.filled for one in [*reduced, *comparisons.values()]]
         sky = cls(
             modes=np.array([_field_of(one, field) for one in reduced]),
@@ -326,7 +329,9 @@ def _witness(polarised: Sequence[Reduced], reduce: Reducer) -> dict[str, np.ndar
     e, b = np.stack([harmonics.resize(pair, lmax) for pair in fields], axis=1)
     witness = {"E": e, "B": b}
     with suppress(InputError):  # Q and U may come without a usable I
-        witness["T"] = np.array([one.modes for one in reduce("T", Resolution.of())])
+        t = np.array([one.modes for one in reduce("T", Resolution.of())])
+        if t.any(axis=1).all():
+            witness["T"] = t
     return witness
 
 
