@@ -149,7 +149,7 @@ def _report(result: Result, solver: Solver | str | None = None) -> None:
         log.warning(
             "These bands cannot show how much of the CMB the map keeps, so cmb_response is NaN: "
             "noise or foregrounds hide it, or its power is far from the theory's. If that is "
-            "unexpected, check the units, beams and pixwin."
+            "unexpected, check the units, beams, pixwin and sign of U."
         )
 
 

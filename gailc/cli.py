@@ -163,7 +163,7 @@ def _clean(options: argparse.Namespace) -> None:
     folder, choices = options.output.expanduser(), _choices(options)
     recipe = gailc.load_recipe(options.recipe, choices["cost"]) if options.recipe else None
     is_rerun = bool(recipe) and recipe_path(options.recipe).resolve() == (folder / RECIPE).resolve()
-    _check_output(options, folder, is_rerun)
+    _check_output(options, folder, is_rerun, choices)
 
     results = []
     for settings in _skies(options):
@@ -187,7 +187,9 @@ def _clean(options: argparse.Namespace) -> None:
     print(f"Wrote {', '.join(path.name for path in paths)} to {options.output}")
 
 
-def _check_output(options: argparse.Namespace, folder: Path, is_rerun: bool) -> None:
+def _check_output(
+    options: argparse.Namespace, folder: Path, is_rerun: bool, choices: dict[str, Any]
+) -> None:
     from .io import ledger, saving
     from .io.fitstable import split_name
 
@@ -195,8 +197,11 @@ def _check_output(options: argparse.Namespace, folder: Path, is_rerun: bool) -> 
     if options.errors is not None:
         check_count("--errors", options.errors, 2, MAX_SKIES)
         names += saving.ERROR_FILES
-    if is_rerun:  # an edited recipe is kept as it is, if `save` finds that it was followed
-        names.remove(saving.RECIPE)
+    if is_rerun:
+        names += [*saving.ERROR_FILES, saving.ALM_FILE]
+        typed = [*choices.values(), *(getattr(options, name) for name in ("field", *SKY_SETTINGS))]
+        if all(value is None for value in typed):  # then an edited recipe stays true as it is
+            names.remove(saving.RECIPE)
     inputs = [split_name(name)[0] for name in (options.mask, options.regions) if name]
     saving.prepare_folder(folder, names, inputs)
     ledger.check_free(folder / name for name in names)

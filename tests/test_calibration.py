@@ -152,6 +152,12 @@ def test_no_subset_of_the_real_bands_raises_an_alarm(lite):
             assert GUARDED.plan(sky).restraint == 0, bands
 
 
+@pytest.mark.parametrize(("band", "gain"), [(4, 0.97), (4, 0.95), (1, 1.05)])
+def test_the_real_sky_survives_one_band_that_is_off(lite, band, gain):
+    weights = GUARDED.run(one_off(lite, band, gain)).weights
+    assert 1 + (gain - 1) * weights[band] > 0.97
+
+
 def test_the_presets_keep_exact_ss_ilc(mock, lite):
     for sky in (mock, lite):
         result = GUARDED.run(sky)

@@ -81,6 +81,19 @@ def test_i_shows_a_wrong_unit_that_noisy_q_and_u_cannot(tmp_path, capsys):
         assert "Band 94 GHz" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("limit", [32, 64, 100])
+def test_what_lies_beyond_the_analysis_does_not_refuse_it(limit):
+    cut = seen("ground").changed(lambda iqu: hp.alm2map(hp.map2alm(iqu, limit), 64))
+    assert gailc.clean(cut.sky("E")).cmb_response == pytest.approx(1, abs=0.05)
+
+
+def test_a_sky_without_e_modes_is_cleaned_but_not_judged():
+    only_b = seen("ground").changed(
+        lambda iqu: hp.alm2map(hp.map2alm(iqu, 128) * [[1], [0], [1]], 64)
+    )
+    assert np.isnan(gailc.clean(only_b.sky("B")).cmb_response)
+
+
 def test_an_i_of_zeros_is_no_fault():
     padded = seen("ground").changed(lambda iqu: iqu * [[0], [1], [1]], 93)
     assert gailc.clean(padded.sky("E")).cmb_response == pytest.approx(1, abs=0.03)

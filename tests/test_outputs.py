@@ -205,7 +205,8 @@ def test_an_input_is_never_replaced(result, tmp_path):
 def test_a_result_in_format_1_opens_and_is_known_as_ours(result, root, tmp_path):
     """Release 0.1.0 wrote that folder: gailc clean mock --nside 4 --solver analytic."""
     folder = shutil.copytree(
-        root / "tests/format_1_result", tmp_path / "out", copy_function=shutil.copy
+        root / "tests/format_1_result",
+        tmp_path / "out",
     )
     assert read_map(folder / "clean_map.fits").pixels.shape == (192,)
     columns = [Table.read(folder / name).colnames for name in ("weights.csv", "spectrum.csv")]

@@ -219,9 +219,10 @@ def test_the_map_is_saved_even_if_its_errors_are_refused(tmp_path, capsys):
 def test_a_result_in_format_2_is_made_again_in_place(root, tmp_path):
     """Release 0.2.0 wrote that folder, from the simulated `mock` at Nside 4."""
     old = root / "tests/format_2_result"
-    folder = shutil.copytree(old, tmp_path / "out", copy_function=shutil.copy)
+    folder = shutil.copytree(old, tmp_path / "out")
     assert clean("mock", folder, f"--recipe {folder}") == 0
-    assert files_in(folder).keys() > files_in(old).keys()
+    assert files_in(old).items() <= files_in(folder / "format_2").items()
+    assert all((folder / name).exists() for name in files_in(old))
     assert fits.getval(folder / "error_map.fits", "FORMAT", ext=1) == 3
     maps = (hp.read_map(one / "clean_map.fits") for one in (old, folder))
     assert next(maps) == pytest.approx(next(maps), abs=1e-4)

@@ -19,16 +19,16 @@ from ..sky.sky import Sky
 from . import faults
 from .cells import Bin, Layout
 from .needlets import NeedletDomain
-from .probe import GROSS, SIGMAS, Probe, probed_pixels, reach_in
+from .probe import GROSS, SIGMAS, Probe, Spectra, probed_pixels, reach_in
 from .problems import CellDomain
 
 Domain = CellDomain | NeedletDomain
 RESTRAINTS = (0.0125, 0.025, 0.05, 0.1, 0.2, 0.4)
-TOLERATED_LOSS = 0.005  # beyond what chance and the reference's foregrounds explain
+TOLERATED_LOSS = 0.007  # beyond what chance and the reference's foregrounds explain
 ACCEPTED_LOSS = 0.015  # once there is a calibration error, ε rises until this is met
 CHANCE_MARGIN = 6  # modes that chance may take beyond one for each free weight
 PRECISION = 0.05  # a response that is less sure than this is not reported
-E_SPANS = ((17, 32), (33, 64), (65, 128))  # E is judged in the one where it stands out most
+E_OCTAVES = (32, 64, 128)  # their ends. E is judged in the one where it stands out most
 WIDEST_SPAN = (
     128  # only this many multipoles of a range are probed: the first, which have least noise
 )
@@ -41,6 +41,7 @@ class Response(NamedTuple):
     noise: float  # its standard error, in E. In T that comes with chance correlation
     foreground_loss: float  # the most that it may be too low by
     probe: Probe
+    reference: np.ndarray
 
     @property
     def clear_loss(self) -> float:
@@ -48,11 +49,19 @@ class Response(NamedTuple):
         return abs(1 - self.slope) - SIGMAS * self.noise
 
 
+def _response(probe: Probe, weights: np.ndarray, nulled: Spectra) -> Response:
+    reference = probe.reference(nulled=nulled)
+    slope, error = probe.slope(weights, reference)
+    noise = error if probe.field == "E" else 0.0
+    return Response(slope, noise, probe.foreground_loss(weights, nulled), probe, reference)
+
+
 class Guard:
     """Watches the CMB of one sky, in the pixels that its mask keeps."""
 
-    def __init__(self, sky: Sky, layout: Layout) -> None:
+    def __init__(self, sky: Sky, layout: Layout, constraints: np.ndarray) -> None:
         self.sky, self.layout = sky, layout
+        self.deprojected = list(constraints[1:])  # which the references null too
         self.field = "T" if sky.field == "T" else "E"
         self._probes: dict[tuple[str, Bin], Probe] = {}
 
@@ -60,10 +69,11 @@ class Guard:
         """Refuse a sky in which a band, or every band, is grossly wrong."""
         if "T" in self.sky.witness:
             faults.check_each_band(self._probe("T", (2, PAPER_LMAX)), self.sky.names)
-        probes = self._probes_of((2, min(PAPER_LMAX, self.sky.resolution.lmax)))
-        sharpest = min(probes, key=lambda probe: probe.scatter(probe.reference()))
-        faults.check_each_band(sharpest, self.sky.names)
-        faults.check_power(sharpest)
+        lmax = self.sky.resolution.lmax
+        probes = self._probes_of((2, min(PAPER_LMAX, lmax)))
+        probes.sort(key=lambda probe: probe.scatter(probe.reference()))
+        faults.check_each_band(probes[0], self.sky.names)
+        faults.check_power(probes, lmax)
 
     def harmful_errors(self, domain: Domain) -> np.ndarray | None:
         """The bands' gain errors, if they cost the exact minimum some of its CMB."""
@@ -73,6 +83,8 @@ class Guard:
             for span, one in found.items()
         }
         worst = max(found, key=lambda span: unexplained[span])
+        if found[worst].probe.bands.sum() <= 2:  # then a gain error and a foreground look the same
+            return None
         return found[worst].probe.gain_errors() if unexplained[worst] > TOLERATED_LOSS else None
 
     def least_restraint(self, domain: Domain, gain_errors: np.ndarray) -> float:
@@ -85,14 +97,16 @@ class Guard:
                 break
         best = min(losses, key=lambda restraint: losses[restraint])
         if losses[best] > GROSS and not self.sky.is_trusted:
-            raise faults.no_cmb_error(self.field, f"{losses[best]:.0%} too little or too much CMB")
+            raise faults.no_cmb_error(
+                self.field, f"{losses[best]:.0%} too little or too much of the CMB"
+            )
         return best
 
     def response(self, weights: Any, domain: Domain, gain_errors: np.ndarray | None) -> float:
         """The share of the CMB that gains leave to these weights, or NaN if the data cannot tell."""
         measured, modes = [], []
         for (first, last), one in self._responses(weights, domain, gain_errors).items():
-            amplitude = one.probe.amplitude(one.probe.reference(nulled=gain_errors))
+            amplitude = one.probe.amplitude(one.reference)
             # The foregrounds' part is a bound, so it counts as two standard errors.
             error = math.hypot(one.noise, amplitude.error, one.foreground_loss / 2)
             measured.append([one.slope * amplitude.value, error])
@@ -104,17 +118,16 @@ class Guard:
         self, weights: Any, domain: Domain, gain_errors: np.ndarray | None
     ) -> dict[Bin, Response]:
         """For each bin or scale, the slope of its mean weights' map on the best reference."""
+        nulled = self.deprojected + ([] if gain_errors is None else [gain_errors])
         responses = {}
         for span, mean in domain.mean_weights(weights, self._pixels).items():
-            slopes = {
-                probe: probe.slope(mean, probe.reference(nulled=gain_errors))
+            found = [
+                _response(probe, mean, nulled)
                 for probe in self._probes_of(span)
-            }
-            probe = min(slopes, key=lambda probe: slopes[probe].error)
-            value, error = slopes[probe]
-            noise = error if self.field == "E" else 0.0
-            responses[span] = Response(
-                value, noise, probe.foreground_loss(mean, gain_errors), probe
+                if probe.span[1] <= self.sky.resolution.lmax or not probe.may_lack_cmb()
+            ]
+            responses[span] = min(
+                found, key=lambda one: one.noise + one.probe.scatter(one.reference)
             )
         return responses
 
@@ -133,8 +146,8 @@ class Guard:
         if self.field == "T":
             return [self._probe("T", (first, last))]
         reach = reach_in(self.sky, "E")[self.sky.reach >= span[1]].min()
-        spans = [(low, high) for low, high in E_SPANS if last <= high <= reach]
-        return [self._probe("E", one) for one in spans or [(max(first, last // 2), last)]]
+        ends = [last, *(end for end in E_OCTAVES if last < end <= reach)]
+        return [self._probe("E", (max(first, end // 2), end)) for end in ends]
 
     def _probe(self, field: str, span: Bin) -> Probe:
         if (field, span) not in self._probes:

@@ -26,7 +26,7 @@ def check_each_band(probe: Probe, names: tuple[str, ...]) -> None:
     is_halved = probe.power(probe.reference()) < min(1, probe.theory) / 2
     if probe.field == "T" and len(gains) == 1 and is_halved:
         # The CMB is cancelled with this band and back without it, so foregrounds cannot excuse it.
-        gains = {band: Measured(gain, TINY) for band, (gain, _) in gains.items()}
+        gains = {band: Measured(gain, TINY) for band, (gain, _) in gains.items() if gain >= -GROSS}
     off = {band: (abs(gain - 1) - GROSS) / error for band, (gain, error) in gains.items()}
     if max(off.values(), default=0) > 1:
         band = max(off, key=lambda band: off[band])
@@ -40,36 +40,47 @@ def check_each_band(probe: Probe, names: tuple[str, ...]) -> None:
         )
 
 
-def check_power(probe: Probe) -> None:
-    """Refuse bands that lack the CMB's power together, even with their gain errors nulled."""
-    if probe.field == "E" and probe.is_noise():  # as in a null test, which has no CMB to lose
-        return
-    plain, nulled = probe.reference(), probe.reference(nulled=probe.gain_errors())
-    if _lacks_power(probe, plain) and _lacks_power(probe, nulled):
-        raise no_cmb_error(probe.field, f"{max(probe.power(plain), 0):.0%} of the CMB's power")
+def check_power(probes: list[Probe], lmax: int) -> None:
+    """Refuse bands that lack the CMB's power together, even with their gain errors nulled.
+
+    `probes` come sharpest first. Beyond `lmax` the maps may end, or their beams be only roughly
+    known. So those ranges are asked only if the analysis's own cannot show the CMB.
+    """
+    asked = [next(probe for probe in probes if probe.span[1] <= lmax)]
+    if asked[0].may_lack_cmb():
+        asked.append(next((probe for probe in probes if not probe.may_lack_cmb()), probes[0]))
+    for probe in asked:
+        plain, nulled = probe.reference(), probe.reference(nulled=[probe.gain_errors()])
+        if probe.field == "E" and probe.is_empty():  # as in a null test
+            continue
+        if max(probe.power(plain), probe.power(nulled)) < probe.allowed(plain)[0]:
+            found = f"{max(probe.power(plain), 0):.0%} of the CMB's power in {probe.field}"
+            raise no_cmb_error(probe.field, found)
+        exact = probe.reference(0)  # of B: what it leaves is noise, or the same in every band
+        if exact @ probe.null @ exact > max(1, probe.noise(exact) / GROSS):
+            raise no_cmb_error(probe.field, "more power in B than the CMB has in E")
 
 
 def no_cmb_error(field: str, found: str) -> InputError:
     return InputError(
-        f"The cleaned bands hold {found} in {field}, and no single band can be blamed. "
+        f"The cleaned bands hold {found}, and no single band can be blamed. "
         f"{SHARED_CAUSES[field]} Otherwise check each band's {CAUSES[field]}, and declare any "
         f"that holds no CMB with `template: true`. {WAY_OUT}"
     )
 
 
-def _lacks_power(probe: Probe, weights: np.ndarray) -> bool:
-    return probe.power(weights) < probe.allowed(weights)[0]
-
-
 def _gain(probe: Probe, band: int) -> Measured | None:
     """The band's gain and the most that it can be off by, unless the others show no CMB."""
-    own = np.diag(probe.total)
-    if own[band] < GROSS * min(1, probe.theory) < np.median(own[probe.bands]):
-        return Measured(0.0, TINY)  # it is too faint to hold the CMB, however noisy the others are
     others, alone = probe.without(band), np.eye(len(probe.bands))[band]
+    own, holders = np.diag(probe.total), np.flatnonzero(others.bands * probe.cmb)
+    if own[band] < GROSS and own[holders].min() > 1 - GROSS:
+        return Measured(0.0, TINY)  # it is too faint to hold the CMB, however noisy the others are
     weights = others.reference()
-    power, (least, most) = probe.power(weights), probe.allowed(weights)
-    if not 0 < least <= power <= most:
+    their_gains = [probe.slope(one, weights).value for one in np.eye(len(alone))[holders]]
+    if abs(np.median(their_gains) - 1) > 2 * GROSS:
+        return None
+    least, most = probe.allowed(weights)
+    if not 0 < least <= probe.power(weights) <= (most if probe.field == "T" else np.inf):
         return None
     gain, error = probe.slope(alone, weights)
 

@@ -3,11 +3,12 @@
 A gain belongs to a band, not to a field, so it is measured where the CMB is strongest: in T itself,
 or in E for both E and B. A map is compared with a *reference*, whose weights cannot cancel the CMB.
 
-- In T the reference is restrained: it is fitted as if each band had noise of ε times the CMB.
-- In E it is fitted on B, which has E's noise and spectra of foregrounds, but hardly any CMB. B's
-  covariance is also taken from E's, which leaves the CMB without the noise.
+The reference is restrained: it is fitted as if each band had noise of ε times the CMB. For E it is
+fitted on B, which has E's noise and spectra of foregrounds, but hardly any CMB. B's covariance is
+also taken from E's, which leaves the CMB without the noise.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -24,7 +25,8 @@ SIGMAS = 4.0  # a smaller departure may be chance
 # The scale of a mistake: a gain, a power or a response that is off by more is no calibration error.
 GROSS = 0.1
 MILD, STRONG = 0.1, 1.0  # restraints: the first forgives gain errors of 1%, the second of 10%
-PLANE_RATIO = 10.0  # a foreground has at least this much more power on the whole sky than here
+PLANE_RATIO = 5.0  # a foreground has at least this much more power on the whole sky than here
+Spectra = Sequence[np.ndarray]  # each with a value for every band
 
 
 class Measured(NamedTuple):
@@ -37,6 +39,7 @@ class Probe:
     """Covariances in one range of ℓ, in units of the CMB's power by Planck's theory."""
 
     field: str  # "T" or "E"
+    span: Bin
     cmb: np.ndarray  # 1 for each band, or 0 for a template
     bands: np.ndarray  # whether each resolves the range
     total: np.ndarray  # of the field
@@ -59,42 +62,40 @@ class Probe:
 
         total, whole_sky = covariances(field)
         null = covariances("B")[0] if field == "E" else np.zeros_like(total)
-        own = sky.theory_cl[2:] / theory_cl(sky.resolution.lmax, sky.field)[2:]
-        return cls(
-            field,
-            sky.cmb_sed,
-            reach_in(sky, field) >= last,
-            total,
-            null,
-            whole_sky,
-            modes=min(count * pixels.mean(), pixels.sum()),
-            theory=float(np.median(own)) if field == sky.field else 1.0,
-        )
+        theory = 1.0
+        if field == sky.field or (field, sky.field) == ("E", "B"):
+            own = np.median(sky.theory_cl[2:] / theory_cl(sky.resolution.lmax, field)[2:])
+            theory = float(own if field == sky.field else max(1 - own, 0))  # B's is taken from E's
+        bands, modes = reach_in(sky, field) >= last, min(count * pixels.mean(), pixels.sum())
+        return cls(field, span, sky.cmb_sed, bands, total, null, whole_sky, modes, theory)
 
     def without(self, band: int) -> "Probe":
         return replace(self, bands=self.bands & (np.arange(len(self.bands)) != band))
 
-    def reference(self, restraint: float = MILD, nulled: np.ndarray | None = None) -> np.ndarray:
-        """The reference's weights, by Eq. 14. They also null the spectrum `nulled`."""
-        restrained = self.total + np.diag(restraint**2 * self.cmb)
-        fitted = (restrained if self.field == "T" else self.null)[self.bands][:, self.bands]
-        can_null = nulled is not None and self.bands.sum() > 2
-        spectra = np.array([self.cmb, nulled] if can_null else [self.cmb])[:, self.bands]
-        solved, weights = _inverse(fitted) @ spectra.T, np.zeros(len(self.bands))
-        weights[self.bands] = solved @ _inverse(spectra @ solved)[0]
-        return weights
+    # Maps, each given by its weights
+
+    def reference(self, restraint: float = MILD, nulled: Spectra = ()) -> np.ndarray:
+        """The reference's weights, by Eq. 14. They also null the spectra `nulled`, if they can."""
+        fitted = self.whole_sky if self.field == "T" else self.null
+        can_null = 1 + len(nulled) < self.bands.sum()
+        spectra = np.array([self.cmb, *nulled] if can_null else [self.cmb])
+        solved = self._precision(fitted + np.diag(restraint**2 * self.cmb)) @ spectra.T
+        return np.asarray(solved @ inverse(spectra @ solved)[0])
 
     def fit_to(self, band: int) -> np.ndarray:
         """The weights that best mimic another band."""
-        weights, inverse = (
-            np.zeros(len(self.bands)),
-            _inverse(self.total[self.bands][:, self.bands]),
-        )
-        weights[self.bands] = inverse @ self.total[self.bands, band]
-        return weights
+        return np.asarray(self._precision(self.total) @ self.total[band])
+
+    def _precision(self, covariance: np.ndarray) -> np.ndarray:
+        """Its inverse among the bands that take part, and zero for the rest."""
+        precision, chosen = np.zeros_like(covariance), np.ix_(self.bands, self.bands)
+        precision[chosen] = inverse(covariance[chosen])
+        return precision
+
+    # What they hold
 
     def product(self, first: np.ndarray, second: np.ndarray) -> Measured:
-        """The mean product of the maps with these weights, less B's."""
+        """The mean product of two maps, less B's."""
         variance = sum(
             (first @ part @ first) * (second @ part @ second) + (first @ part @ second) ** 2
             for part in (self.total, self.null)
@@ -111,21 +112,32 @@ class Probe:
         slope = self.product(weights, reference).value / power
         return Measured(slope, self.product(weights - slope * reference, reference).error / power)
 
-    def is_noise(self) -> bool:
-        """Whether no two bands have anything in common."""
-        size = np.sqrt(np.diag(self.total))
-        shared = np.abs(np.triu(self.total, 1))
-        return bool(np.all(shared <= SIGMAS * np.outer(size, size) / np.sqrt(self.modes)))
+    def noise(self, weights: np.ndarray) -> float:
+        """The most that a map of E can hold: all of its B, or what no two bands share of that."""
+        unshared = 1 / np.diag(inverse(self.null))
+        return float(min(weights @ self.null @ weights, weights**2 @ unshared))
 
     def scatter(self, weights: np.ndarray) -> float:
-        """The error of this map's power, if it holds the CMB and noise alone."""
-        noise = weights @ self.null @ weights
+        """The error of a map's power, if it holds the CMB and noise alone."""
+        noise = self.noise(weights)
         return float(np.hypot(1 + noise, noise) * np.sqrt(2 / self.modes))
 
     def allowed(self, weights: np.ndarray) -> tuple[float, float]:
         """The least and the most power that it could then have, by either theory."""
         margin = max(GROSS, SIGMAS * self.scatter(weights))
         return min(1, self.theory) * (1 - margin), max(1, self.theory) * (1 + margin)
+
+    def may_lack_cmb(self) -> bool:
+        """Whether over half of the CMB may be missing: beyond a band limit, or under the noise."""
+        weights = self.reference()
+        return self.power(weights) - SIGMAS * self.scatter(weights) < 0.5
+
+    def is_empty(self) -> bool:
+        """Whether there is no CMB to lose: the bands share nothing, or their sum holds nothing."""
+        size, weights = np.sqrt(np.diag(self.total)), self.reference()
+        chance = SIGMAS * np.outer(size, size) / np.sqrt(self.modes)
+        is_noise = np.all(np.abs(np.triu(self.total, 1)) <= chance)
+        return bool(is_noise or weights @ self.total @ weights < GROSS)
 
     def amplitude(self, reference: np.ndarray) -> Measured:
         """The share of the CMB that the reference itself holds. In T it is the standard.
@@ -134,9 +146,10 @@ class Probe:
         counts as far as it is more precise than the bands' calibration is likely to be.
         """
         power, (least, most) = self.power(reference), self.allowed(reference)
-        if self.field == "T":
-            return Measured(1.0, 0.0 if power > least else np.inf)
-        if not max(least, 0) < power < most:  # foregrounds, or a fault
+        if self.field == "T":  # beyond the largest scales, noise may add any power
+            is_cmb = power > least and (power < most or self.span[1] > 2 * PAPER_LMAX)
+            return Measured(1.0, 0.0 if is_cmb else np.inf)
+        if not 0 < least <= power <= most:
             return Measured(1.0, np.inf)
         expected = np.median([1, self.theory, power])  # anything between the two theories will do
         error = self.scatter(reference) / 2
@@ -146,29 +159,26 @@ class Probe:
     def foreground_slope(self, apart: np.ndarray, reference: np.ndarray) -> float:
         """The most that foregrounds can add to the slope of the CMB-free map `apart` on `reference`.
 
-        Those left in the reference may hide in its allowed range of power, but in E not above B's.
+        Those left in the reference may hide in its allowed range of power. In E they are at most
+        what is left in B, and any excess over the theory.
         """
         power, (least, most) = max(self.power(reference), 1e-30), self.allowed(reference)
         left = max(power, most) - least
         if self.field == "E":
-            left = min(left, reference @ self.null @ reference)
+            left = min(left, reference @ self.null @ reference + max(power - 1, 0))
         return float(np.sqrt(max(self.power(apart), 0) * left) / power)
 
-    def foreground_loss(self, weights: np.ndarray, nulled: np.ndarray | None) -> float:
+    def foreground_loss(self, weights: np.ndarray, nulled: Spectra) -> float:
         """How much CMB a clean map may seem to lack, because the reference keeps foregrounds.
 
-        In T, few or close bands need large weights, which a restraint forbids. Unlike the CMB, what is
-        then kept is far brighter in the plane, and changes with the fit's area or its restraint.
+        In T, few or close bands need large weights, which a restraint forbids. Unlike the CMB, what
+        is then kept is far brighter in the plane.
         """
-        own = self.reference(MILD, nulled)
+        reference = self.reference(MILD, nulled)
         if self.field == "E":
-            return self.foreground_slope(weights - own, own)
-        everywhere = replace(self, total=self.whole_sky)
-        mild, exact = everywhere.reference(MILD, nulled), everywhere.reference(0, nulled)
-        here, overall = (one.power(mild) - one.power(exact) for one in (self, everywhere))
-        stronger = self.reference(2 * MILD, nulled)
-        change = 1 - min(1, self.slope(mild, own).value, self.slope(own, stronger).value)
-        return max(overall - here, 0) / PLANE_RATIO + change
+            return self.foreground_slope(weights - reference, reference)
+        exact, plane = self.reference(0, nulled), self.whole_sky - self.total
+        return float(max(reference @ plane @ reference - exact @ plane @ exact, 0)) / PLANE_RATIO
 
     def gain_errors(self) -> np.ndarray:
         """Each band's gain less 1, from its product with a reference.
@@ -177,7 +187,9 @@ class Probe:
         their own spectra. So only the sums of bands that hold little else are trusted. No others
         can cancel the CMB.
         """
-        weights = self.reference(STRONG)
+        weights = replace(self, whole_sky=self.total).reference(
+            STRONG if self.field == "T" else MILD
+        )
         power = max(self.power(weights), 1e-30)
         gains = (self.total - self.null) @ weights / power
         errors = (gains - self.cmb) * self.bands
@@ -185,7 +197,7 @@ class Probe:
             return np.asarray(errors)
         trusted = np.diag(MILD**2 * self.cmb)
         blur = self.total / power - np.outer(gains, gains)
-        return np.asarray(trusted @ _inverse(trusted + blur) @ errors)
+        return np.asarray(trusted @ inverse(trusted + blur) @ errors)
 
 
 def reach_in(sky: Sky, field: str) -> np.ndarray:
@@ -202,7 +214,7 @@ def probed_pixels(mask: np.ndarray | None, nside: int) -> np.ndarray:
     return np.asarray(high if high.sum() > kept.sum() / 4 else kept)
 
 
-def _inverse(covariance: np.ndarray) -> np.ndarray:
+def inverse(covariance: np.ndarray) -> np.ndarray:
     """Of bands that differ in size by any factor, or repeat each other."""
     size = np.sqrt(np.diag(covariance).clip(1e-200))
     scale = np.outer(size, size)

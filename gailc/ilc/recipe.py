@@ -152,7 +152,7 @@ class Recipe:
         check_frame("mask", self.mask, sky)
         check_frame("regions", self.regions, sky)
         constraints = constraints_for(sky, self.deproject)
-        guard = Guard(sky, self.layout(sky.resolution))
+        guard = Guard(sky, self.layout(sky.resolution), constraints)
         if not sky.is_trusted:
             self._check_bands(guard)
         domain, gain_errors = self._domain(sky, constraints), None

@@ -94,9 +94,9 @@ class Result:
     @cached_property
     def cmb_response(self) -> float:
         """The measured share of the CMB that the map keeps, or NaN if the data cannot tell."""
-        if self.sky.field == "B":  # measured on E, which shows nothing of B's chance correlation
-            return self.gain_response * (1 - self._chance_loss())
-        return float(np.minimum(self.gain_response, 1 - self._chance_loss()))
+        if self.sky.field == "T":  # measured on the fitted modes, with some of that loss in it
+            return float(np.minimum(self.gain_response, 1 - self._chance_loss()))
+        return self.gain_response * (1 - self._chance_loss())
 
     @cached_property
     def gain_response(self) -> float:

@@ -33,7 +33,7 @@ OTHER_FILES = (
     "clean_map_E.png",
     "clean_map_B.png",
 )
-ONE_SAVE_S = 10  # the files of one save were written within this time
+log = logging.getLogger("gailc")
 
 
 def save(
@@ -69,9 +69,7 @@ def save(
     left = [folder / name for name in OTHER_FILES if name not in contents and not is_same_map]
     if stale := [path for path in left if ledger.is_ours(path) and not _is_among(path, inputs)]:
         names = ", ".join(path.name for path in stale)
-        logging.getLogger("gailc").warning(
-            "Removed %s, of the earlier result in %s.", names, folder
-        )
+        log.warning("Removed %s, of the earlier result in %s.", names, folder)
         for path in stale:
             path.unlink()
     return paths
@@ -114,23 +112,22 @@ def _says_the_same(recipe_file: Path, results: Results) -> bool:
 
 
 def _adopt_older_format(folder: Path) -> None:
-    """Formats 1 and 2 kept no ledger. Their files are those written with their clean map."""
+    """Formats 1 and 2 kept no ledger, so an edit cannot be told. Their files are copied aside."""
+    version = _format_of(folder / FILES[0])
+    if version is None or version >= FORMAT or (folder / ledger.LEDGER).exists():
+        return
+    paths = [folder / name for name in (*FILES, *OTHER_FILES) if (folder / name).is_file()]
+    paths = [path for path in paths if path.suffix != ".fits" or _format_of(path)]
+    ledger.write(folder / f"format_{version}", {path.name: path.read_bytes() for path in paths})
+    ledger.enter(folder, {path.name: sha256(path) for path in paths})
+    log.warning("The earlier result is kept in %s.", folder / f"format_{version}")
 
-    def is_older_fits(path: Path) -> bool:
-        with suppress(OSError, LookupError, fits.VerifyError), path.open("rb") as file:
-            header = fits.getheader(file, ext=1)
-            return bool(header["CREATOR"] == "gailc" and header["FORMAT"] < FORMAT)
-        return False
 
-    if not (folder / ledger.LEDGER).exists() and is_older_fits(folder / FILES[0]):
-        saved = (folder / FILES[0]).stat().st_mtime
-        checksums = {
-            path.name: sha256(path)
-            for path in (folder / name for name in (*FILES, *OTHER_FILES))
-            if path.is_file() and abs(path.stat().st_mtime - saved) < ONE_SAVE_S
-            if path.suffix != ".fits" or is_older_fits(path)
-        }
-        ledger.enter(folder, checksums)
+def _format_of(path: Path) -> int | None:
+    with suppress(OSError, LookupError, fits.VerifyError), path.open("rb") as file:
+        header = fits.getheader(file, ext=1)
+        return int(header["FORMAT"]) if header["CREATOR"] == "gailc" else None
+    return None
 
 
 def _by_field(
