@@ -158,6 +158,13 @@ def test_the_real_sky_survives_one_band_that_is_off(lite, band, gain):
     assert 1 + (gain - 1) * weights[band] > 0.97
 
 
+@pytest.mark.parametrize("mask", [None, latitude_zones(20)], ids=["whole", "masked"])
+def test_the_real_sky_at_one_degree_raises_no_alarm(lite, mask):
+    result = gailc.clean(gailc.load_sky("lite", nside=128, beam_deg=1), mask=mask)
+    assert result.restraint == 0
+    assert np.std(result.map - result.sky.comparisons["SMICA"]) < (10.5 if mask is None else 12)
+
+
 def test_the_presets_keep_exact_ss_ilc(mock, lite):
     for sky in (mock, lite):
         result = GUARDED.run(sky)

@@ -50,7 +50,9 @@ class Response(NamedTuple):
 
 
 def _response(probe: Probe, weights: np.ndarray, nulled: Spectra) -> Response:
-    reference = probe.reference(nulled=nulled)
+    # A reference's own noise and foregrounds pass for a loss, so it must show against both of these.
+    references = [one.reference(nulled=nulled) for one in (probe, probe.without_plane())]
+    reference = max(references, key=lambda reference: probe.slope(weights, reference).value)
     slope, error = probe.slope(weights, reference)
     noise = error if probe.field == "E" else 0.0
     return Response(slope, noise, probe.foreground_loss(weights, nulled), probe, reference)

@@ -72,6 +72,10 @@ class Probe:
     def without(self, band: int) -> "Probe":
         return replace(self, bands=self.bands & (np.arange(len(self.bands)) != band))
 
+    def without_plane(self) -> "Probe":
+        """With its reference fitted on the probed pixels alone."""
+        return replace(self, whole_sky=self.total)
+
     # Maps, each given by its weights
 
     def reference(self, restraint: float = MILD, nulled: Spectra = ()) -> np.ndarray:
@@ -187,9 +191,7 @@ class Probe:
         their own spectra. So only the sums of bands that hold little else are trusted. No others
         can cancel the CMB.
         """
-        weights = replace(self, whole_sky=self.total).reference(
-            STRONG if self.field == "T" else MILD
-        )
+        weights = self.without_plane().reference(STRONG if self.field == "T" else MILD)
         power = max(self.power(weights), 1e-30)
         gains = (self.total - self.null) @ weights / power
         errors = (gains - self.cmb) * self.bands
