@@ -45,14 +45,15 @@ class Response(NamedTuple):
 
     @property
     def clear_loss(self) -> float:
-        """What noise cannot explain. Gains can also add CMB to a B map, and that counts alike."""
-        return abs(1 - self.slope) - SIGMAS * self.noise
+        """What noise cannot explain. Gains can also add CMB to a polarised map, which counts alike."""
+        loss = 1 - self.slope
+        return loss if self.probe.field == "T" else abs(loss) - SIGMAS * self.noise
 
 
 def _response(probe: Probe, weights: np.ndarray, nulled: Spectra) -> Response:
     # A reference's own noise and foregrounds pass for a loss, so it must show against both of these.
     references = [one.reference(nulled=nulled) for one in (probe, probe.without_plane())]
-    reference = max(references, key=lambda reference: probe.slope(weights, reference).value)
+    reference = min(references, key=lambda one: abs(1 - probe.slope(weights, one).value))
     slope, error = probe.slope(weights, reference)
     noise = error if probe.field == "E" else 0.0
     return Response(slope, noise, probe.foreground_loss(weights, nulled), probe, reference)
