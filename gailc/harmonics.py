@@ -255,6 +255,14 @@ def spectrum(modes: np.ndarray) -> np.ndarray:
     return sums / (2 * np.arange(lmax + 1) + 1)
 
 
+def log_bins(lmax: int) -> np.ndarray:
+    """Rows that average a spectrum, from ℓ = 0, over the modes of bins that widen with ℓ."""
+    ell = np.arange(lmax + 1)
+    number = np.floor(np.log((ell + 4) / 6) / np.log(1.35))  # 2-4, 5-6, 7-10, 11-15, …
+    weights = (number == np.unique(number[2:])[:, None]) * (2 * ell + 1)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
 def pseudo_cl(maps: np.ndarray, lmax: int) -> np.ndarray:
     """C_ℓ, monopole and dipole included, from plain sums over the pixels. Any lmax will do."""
     alm = hp.nside2pixarea(nside_of(maps)) * _pixel_sums(_stack(maps), lmax)

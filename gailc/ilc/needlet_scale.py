@@ -1,7 +1,7 @@
 """One needlet scale: the bands seen through one window, and their weights."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +72,9 @@ class Scale:
     def bands(self) -> np.ndarray:
         """Whether each band resolves the whole window. The others have no weight."""
         return self.sky.reach >= self.bin[1]
+
+    def on(self, sky: Sky) -> "Scale":
+        return replace(self, sky=sky)
 
     def solve(self, restraint: float) -> ScaleFit:
         """Each zone's weights, blended into one map for each band."""

@@ -6,7 +6,7 @@ weighted scales pass through their windows once more and are summed.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -17,6 +17,7 @@ from .. import harmonics
 from ..errors import MAX_NSIDE, InputError, check_count
 from ..parallel import check_cancelled
 from ..sky.sky import Sky
+from ..sky.theory import theory_cl
 from .cells import Bin, CellReport, Layout, Pixels
 from .local_fit import sky_fraction
 from .needlet_scale import AMPLE_MODES_PER_WEIGHT, Scale, ScaleFit
@@ -24,6 +25,9 @@ from .problems import MODES_PER_WEIGHT
 from .windows import cosine_windows, default_peaks, fewest_modes
 
 MAX_SCALES = 16
+# In B the foregrounds that are left outshine lensing on large scales, as tensors with about this r
+# would. A fit does best when modes are weighed by their whole power.
+RESIDUAL_AS_R = 0.004
 MAX_BYTES = 3.5e9  # regions may not take a cleaning past this
 
 
@@ -102,6 +106,9 @@ class NeedletDomain:
     ) -> "NeedletDomain":
         """Check the settings against the sky. Nothing is transformed until it is needed."""
         lmax = sky.resolution.lmax
+        if sky.field == "B":
+            tensors = theory_cl(lmax, "B", r=RESIDUAL_AS_R) - theory_cl(lmax, "B")
+            sky = replace(sky, theory_cl=sky.theory_cl + tensors)
         layout = Layout(sky.resolution, None, regions, mask)
         free = max(1, len(sky.names) - len(constraints))
         usual, least = AMPLE_MODES_PER_WEIGHT * free, MODES_PER_WEIGHT * free

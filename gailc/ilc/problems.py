@@ -51,9 +51,10 @@ class CellDomain:
     def __init__(
         self, sky: Sky, layout: Layout, terms: Mapping[Term, float], constraints: np.ndarray
     ) -> None:
-        self.sky, self.layout = sky, layout
+        self.sky, self.layout, self._constraints = sky, layout, constraints
         factors = {str(term): factor for term, factor in terms.items() if term in VARIANCES}
         factors = factors or {starting_variance(terms): 1.0}  # any other cost starts from one
+        self._factors = factors
         filtered: dict[object, dict[Filtered, float]] = {}
         self.variances, self.constraints = [], []
         self.sizes: list[CellReport] = []  # the reports without their biases, which take longer
@@ -74,6 +75,10 @@ class CellDomain:
                 CellReport(cell.bin, cell.region, free, variance.counted_modes, np.nan)
             )
         self._bowls: dict[float, list[Problem]] = {}
+
+    def on(self, sky: Sky) -> "CellDomain":
+        """The same cells and variances on another sky."""
+        return CellDomain(sky, self.layout, dict(self._factors.items()), self._constraints)
 
     def bowls(self, restraint: float) -> list[Problem]:
         """Each cell's problem with its variances alone."""

@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 
 from .. import ga, harmonics
 from ..errors import InputError
-from ..parallel import cached_property
+from ..parallel import cached_property, one_blas_thread
 from ..sky.sky import Sky
 from ..sky.units import map_in_uk
 from .calibration import Domain, Guard
 from .cells import CellReport, Layout
 from .costs import LostFunction
+from .needlets import NeedletDomain
+from .probe import probed_pixels
 from .solvers import Analytic, solver_for
+from .transfer import transfer
 
 if TYPE_CHECKING:
     from .recipe import Recipe
@@ -62,8 +65,29 @@ class Result:
         return harmonics.spectrum(self.modes)
 
     def combine(self, modes: np.ndarray) -> np.ndarray:
-        """Combine other modes of the same bands, (bands, modes), with these weights."""
-        return self.domain.combine(self.weights, modes)
+        """Combine other modes of the same bands, (bands, modes), as the sky's were."""
+        return self.domain.combine(self.weights, modes) / self.transfer[self.sky.resolution.ells]
+
+    @cached_property
+    def transfer(self) -> np.ndarray:
+        """What the weighted sum is divided by at each ℓ, to give back the CMB that the fit removed.
+
+        That is much only for needlets in polarisation. Elsewhere this is 1.
+        """
+        if not self._is_restored:
+            return np.ones(self.sky.resolution.lmax + 1)
+        return self.kept_in(probed_pixels(self.layout.mask, self.sky.resolution.nside))
+
+    def kept_in(self, where: np.ndarray) -> np.ndarray:
+        """The share of the CMB that the weighted sum keeps at each ℓ, under this map of weights."""
+        domain = self.domain
+        parts = domain.scales if isinstance(domain, NeedletDomain) else [domain]
+        with one_blas_thread():
+            return transfer(parts, self.restraint, where)
+
+    @property
+    def _is_restored(self) -> bool:
+        return self.sky.field != "T" and isinstance(self.domain, NeedletDomain)
 
     def apply(self, other: Sky | ArrayLike) -> np.ndarray:
         """Combine other maps of the same bands, such as noise or a half mission, with these weights.
@@ -96,7 +120,7 @@ class Result:
         """The measured share of the CMB that the map keeps, or NaN if the data cannot tell."""
         if self.sky.field == "T":  # measured on the fitted modes, with some of that loss in it
             return float(np.minimum(self.gain_response, 1 - self._chance_loss()))
-        return self.gain_response * (1 - self._chance_loss())
+        return self.gain_response * (1 if self._is_restored else 1 - self._chance_loss())
 
     @cached_property
     def gain_response(self) -> float:

@@ -1,15 +1,15 @@
-"""From the spectra of twins to a debiased spectrum and its covariance. Arrays start at ℓ = 2.
+"""From a clean map's spectrum to a debiased one, and its covariance. Arrays start at ℓ = 2.
 
-A clean map is t s + e: a share t of the CMB s, and an error e that is not correlated with it. So
-its spectrum is t² C_ℓ + N_ℓ. Taking out t and N_ℓ apart, and not as one factor or one offset, keeps
-the estimate unbiased when the sky's own C_ℓ is not the theory's.
+Once the share of the CMB that the fit keeps is divided out, a clean map's spectrum is the CMB's,
+plus the noise's, plus that of the foregrounds that are left. The noise is known: it is drawn through
+the sky's own weights. The foregrounds are not: twins show their shape, but only roughly their size.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-CLEAR_LOSS = 2.0  # standard errors, below which t is taken to be 1
+FOREGROUND_DOUBT = 0.8  # how far their power may be from the twins' mean, as a share of it
 CLEAR_DEPARTURE = 3.0  # standard errors, below which the sky is taken to follow the theory
 
 
@@ -17,13 +17,10 @@ class TwinSpectra(NamedTuple):
     """Each is (twins, ℓ)."""
 
     cmb: np.ndarray
-    clean: np.ndarray
-    residual: np.ndarray  # of the clean map minus the CMB
-
-    @property
-    def cross(self) -> np.ndarray:
-        """The cross-spectrum of the clean map and the CMB."""
-        return (self.clean + self.cmb - self.residual) / 2
+    noise: np.ndarray
+    foregrounds: np.ndarray
+    residual: np.ndarray  # of those two together
+    clean: np.ndarray  # of all three
 
 
 class Debiased(NamedTuple):
@@ -33,41 +30,41 @@ class Debiased(NamedTuple):
 
 
 def debias(
-    raw: np.ndarray, twins: TwinSpectra, theory: np.ndarray, cosmic_covariance: np.ndarray
+    raw: np.ndarray,
+    twins: TwinSpectra,
+    noise_doubt: np.ndarray,
+    theory: np.ndarray,
+    cosmic: np.ndarray,
 ) -> Debiased:
-    """`raw` is the clean map's spectrum, and `cosmic_covariance` is that of a sky with `theory`."""
-    kept = _share_kept(twins, theory, cosmic_covariance)
-    added = np.mean(twins.clean - kept**2 * twins.cmb, axis=0)
-    cl = (raw - added) / kept**2
-    # How far each twin's estimate is from the spectrum of its own CMB.
-    misses = (twins.clean - added) / kept**2 - twins.cmb
+    """`noise_doubt` is the error of the noise's mean power, and `cosmic` the theory's covariance."""
+    noise, foregrounds = twins.noise.mean(axis=0), twins.foregrounds.mean(axis=0)
+    cl = raw - noise - foregrounds
+    doubts = np.array([noise_doubt, FOREGROUND_DOUBT * foregrounds])  # neither averages down over ℓ
 
-    # Both errors grow with the CMB's power. Of a miss, the chance product of s and e does.
-    power = _power_over_theory(cl, theory, _covariance(misses) + cosmic_covariance)
-    misses += (np.sqrt(power) - 1) * 2 * (twins.cross / kept - twins.cmb)
-    return Debiased(cl, _covariance(misses), cosmic_covariance * np.outer(power, power))
+    def covariance(power: np.ndarray) -> np.ndarray:
+        """For a CMB with this many times the theory's power."""
+        chance = twins.clean - twins.cmb - twins.residual  # the product of the CMB and the residual
+        misses = twins.residual + np.sqrt(power) * chance
+        # The means that were subtracted have an error too, of one part in the number of twins.
+        return np.cov(misses, rowvar=False) * (1 + 1 / len(misses)) + doubts.T @ doubts
 
-
-def _share_kept(twins: TwinSpectra, theory: np.ndarray, cosmic: np.ndarray) -> np.ndarray:
-    """t for each ℓ. Where noise hides the loss, as it may for B modes, it is drawn towards 1."""
-    loss = np.mean(twins.cmb - twins.cross, axis=0) / theory
-    modes = 2 * theory**2 / np.diag(cosmic) * len(twins.cmb)
-    variance = np.abs(twins.residual.mean(axis=0)) / theory / modes
-    return 1 - loss * np.clip(1 - CLEAR_LOSS**2 * variance / np.maximum(loss**2, 1e-300), 0, 1)
+    power = _power_over_theory(cl, theory, covariance(np.ones(1)) + cosmic)
+    return Debiased(cl, covariance(power), cosmic * np.outer(power, power))
 
 
-def _covariance(misses: np.ndarray) -> np.ndarray:
-    """The mean that was subtracted has an error too, which adds one part in the number of twins."""
-    return np.atleast_2d(np.cov(misses, rowvar=False)) * (1 + 1 / len(misses))
+def octave_means(count: int) -> np.ndarray:
+    """Rows that average `count` multipoles over the modes of each octave of ℓ."""
+    ell = np.arange(2, count + 2)
+    octave = np.log2(ell - 1).astype(int)
+    weights = (octave == np.unique(octave)[:, None]) * (2 * ell + 1)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def _power_over_theory(cl: np.ndarray, theory: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """1, but the measured ratio in each octave of ℓ that clearly departs from the theory."""
-    ell, power = np.arange(2, len(cl) + 2), np.ones(len(cl))
-    octave = np.log2(ell).astype(int)
-    for inside in octave == np.unique(octave)[:, None]:
-        weights = inside * (2 * ell + 1) / (inside @ (2 * ell + 1)) / theory
+    power = np.ones(len(cl))
+    for weights in octave_means(len(cl)) / theory:
         ratio = weights @ cl
         if (ratio - 1) ** 2 > CLEAR_DEPARTURE**2 * (weights @ covariance @ weights):
-            power[inside] = max(ratio, 0)
+            power[weights > 0] = max(ratio, 0)
     return power

@@ -1,0 +1,56 @@
+"""The share of the CMB that a fit keeps at each ℓ, measured on the sky itself.
+
+Weights that are fitted to a sky also fit a little of its CMB, and remove it. Red foregrounds put most
+of that loss on the largest scales. So a faint known CMB is added, and the weights are fitted again:
+how much of it they remove is how much they removed of the real one, whatever its spectrum.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from .. import harmonics
+from ..parallel import check_cancelled
+from ..sky.sky import Sky
+
+FAINT = 0.1  # the added CMB's amplitude at ℓ = 2, over the theory's
+TRIALS = 4  # for the first part, which has fewest modes. Each later one has a quarter as many
+
+
+class Part(Protocol):
+    """A needlet scale, or all the cells. The parts' clean modes add up."""
+
+    @property
+    def sky(self) -> Sky: ...
+    def on(self, sky: Sky) -> Self: ...
+    def solve(self, restraint: float) -> Sequence[Any]: ...
+    def combine(self, weights: Any, modes: np.ndarray) -> np.ndarray: ...
+
+
+def transfer(parts: Sequence[Part], restraint: float, where: np.ndarray) -> np.ndarray:
+    """The mean slope of the clean sky on the CMB, from ℓ = 0. `where` weighs the pixels."""
+    sky = parts[0].sky
+    ells, rng = sky.resolution.ells, np.random.default_rng(0)
+    size = FAINT * np.sqrt(2 / ells)  # the many small modes must not drown the few large ones
+    lost = np.zeros(len(ells))
+    for number, part in enumerate(parts):
+        weights, trials = part.solve(restraint)[0], max(1, TRIALS // 4**number)
+        for _ in range(trials):
+            check_cancelled()
+            added = size * rng.choice([-1, 1], len(ells))
+            modes = sky.modes + np.outer(sky.cmb_sed, added * sky.cmb_sigma)
+            other = part.on(replace(sky, modes=modes))
+            removed = other.combine(weights - other.solve(restraint)[0], modes) / sky.cmb_sigma
+            seen = harmonics.synthesise(removed, harmonics.nside_of(where)) * where / where.mean()
+            lost += harmonics.analyse(seen, sky.resolution.lmax, tolerance=1) / added / trials
+    return 1 - by_octave(lost, ells)
+
+
+def by_octave(values: np.ndarray, ells: np.ndarray) -> np.ndarray:
+    """A smooth function of ℓ, from 0, through the means of the modes in each octave."""
+    octave = np.log2(ells - 1).astype(int)  # 2, 3-4, 5-8, …
+    count = np.bincount(octave)
+    centres, means = (np.bincount(octave, one) / count for one in (np.log(ells), values))
+    return np.interp(np.log(np.arange(ells.max() + 1).clip(1)), centres, means)
