@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -119,7 +119,8 @@ def _faint_and_turned() -> Foregrounds:
     return replace(model, **maps)
 
 
-def _models() -> dict[str, Foregrounds]:
+@cache
+def models() -> dict[str, Foregrounds]:
     pysm = foreground_model("pysm", NSIDE)
     return {
         "PySM": pysm,
@@ -193,12 +194,11 @@ def _ratios(squares: np.ndarray, bars: np.ndarray) -> str:
 
 def simulated() -> None:
     """The error bars of one sky, against the errors of several with the same foregrounds."""
-    models, maps, spectra = _models(), [], []
+    maps = []
     for name, arguments, alter, choices in _cases():
         recipe = gailc.Recipe(solver="analytic", **choices)
         maps.append({"bands and recipe": name})
-        spectra.append({"bands and recipe": name})
-        for model_name, model in models.items():
+        for model_name, model in models().items():
             source = _Altered(gailc.Simulator(model, **arguments), alter)
             found = gailc.run_ensemble(
                 source, [recipe], _squared_error, SKIES, seed=SEED, progress=False
@@ -206,13 +206,9 @@ def simulated() -> None:
             squares = np.mean([one for (one,) in found], axis=0)
             result = recipe.run(source.sky(0, seed=SEED))
             errors = gailc.uncertainty(result, TWINS, progress=False)
-            miss = errors.cl - harmonics.spectrum(np.asarray(result.sky.cmb_modes))
             maps[-1][model_name] = _ratios(squares, errors.map)
-            pulls = miss[2:] / errors.cleaning_error[2:]
-            spectra[-1][model_name] = f"{np.mean(pulls**2) ** 0.5:.2f}"
-        print(maps[-1], spectra[-1], flush=True)
+        print(maps[-1], flush=True)
     publish("error-bars-maps", maps, {})
-    publish("error-bars-spectra", spectra, {})
 
 
 def real() -> None:

@@ -166,18 +166,29 @@ def observe(
     r: float = 0.0,
     cmb_factor: float = 1.0,
     gains: Any = 1.0,
+    angle_rms_deg: float = 0.0,
+    foreground_maps: np.ndarray | None = None,
 ) -> Observation:
-    """`seed` draws the CMB and noise, and `galaxy` the foregrounds. A `scatter` of 0 is rigid."""
+    """`seed` draws the CMB and noise, and `galaxy` the foregrounds. A `scatter` of 0 is rigid.
+
+    `foreground_maps`, (bands, I Q U, pixels), take the place of that Galaxy.
+    """
     bands = np.array(SURVEYS[survey] if isinstance(survey, str) else survey, float)
     rng, lmax = np.random.default_rng([seed, 0]), 2 * nside
     cmb = cmb_factor * np.array([gaussian_alm(cl, rng) for cl in cmb_spectra(lmax, r)])
-    foregrounds = _galaxy(tuple(bands[:, 0]), nside, lmax, galaxy, layers, scatter)
+    if foreground_maps is None:
+        foregrounds = _galaxy(tuple(bands[:, 0]), nside, lmax, galaxy, layers, scatter)
+    else:
+        foregrounds = np.array([hp.map2alm(band, lmax, iter=0) for band in foreground_maps])
+    angles = np.random.default_rng([seed, 2])
     iqu = []
     for (_, fwhm, depth, pol_depth), alm, gain in zip(
         bands, foregrounds, np.ones(len(bands)) * gains, strict=True
     ):
         sigma = np.array([[depth], [pol_depth], [pol_depth]]) / hp.nside2resol(nside, arcmin=True)
         signal = hp.alm2map(gain * (cmb + alm), nside, fwhm=np.radians(fwhm / 60))
+        turned = (signal[1] + 1j * signal[2]) * np.exp(2j * np.radians(angles.normal(0, angle_rms_deg)))
+        signal[1:] = turned.real, turned.imag
         iqu.append(signal + sigma * rng.normal(size=signal.shape))
     return Observation(np.array(iqu), bands, cmb)
 

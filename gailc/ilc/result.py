@@ -78,12 +78,12 @@ class Result:
             return np.ones(self.sky.resolution.lmax + 1)
         return self.kept_in(probed_pixels(self.layout.mask, self.sky.resolution.nside))
 
-    def kept_in(self, where: np.ndarray) -> np.ndarray:
+    def kept_in(self, where: np.ndarray, repeats: int = 1) -> np.ndarray:
         """The share of the CMB that the weighted sum keeps at each ℓ, under this map of weights."""
         domain = self.domain
         parts = domain.scales if isinstance(domain, NeedletDomain) else [domain]
         with one_blas_thread():
-            return transfer(parts, self.restraint, where)
+            return transfer(parts, self.restraint, where, repeats)
 
     @property
     def _is_restored(self) -> bool:

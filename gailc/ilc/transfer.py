@@ -29,14 +29,17 @@ class Part(Protocol):
     def combine(self, weights: Any, modes: np.ndarray) -> np.ndarray: ...
 
 
-def transfer(parts: Sequence[Part], restraint: float, where: np.ndarray) -> np.ndarray:
-    """The mean slope of the clean sky on the CMB, from ℓ = 0. `where` weighs the pixels."""
+def transfer(parts: Sequence[Part], restraint: float, where: np.ndarray, repeats: int) -> np.ndarray:
+    """The mean slope of the clean sky on the CMB, from ℓ = 0. `where` weighs the pixels.
+
+    Four times the `repeats` halve its error.
+    """
     sky = parts[0].sky
     ells, rng = sky.resolution.ells, np.random.default_rng(0)
     size = FAINT * np.sqrt(2 / ells)  # the many small modes must not drown the few large ones
     lost = np.zeros(len(ells))
     for number, part in enumerate(parts):
-        weights, trials = part.solve(restraint)[0], max(1, TRIALS // 4**number)
+        weights, trials = part.solve(restraint)[0], repeats * max(1, TRIALS // 4**number)
         for _ in range(trials):
             check_cancelled()
             added = size * rng.choice([-1, 1], len(ells))

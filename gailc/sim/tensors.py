@@ -1,4 +1,4 @@
-"""The tensor-to-scalar ratio r, from a spectrum of B modes. Arrays start at ℓ = 2.
+"""The tensor-to-scalar ratio r, from a spectrum of B modes.
 
 The spectrum is lensing + r tensors + noise + foregrounds. In a bin with ν modes it is that model
 times χ²/ν. This likelihood holds however few the modes, and needs no covariance from the twins.
@@ -10,12 +10,12 @@ import numpy as np
 
 from .. import harmonics
 from ..sky.theory import theory_cl
+from .debiasing import Powers
 
-# The priors on the foregrounds, beside the twins' mean: the logarithm of a factor on their power,
-AMPLITUDE = 1.0
-TILT, PIVOT = 0.3, 15  # a change in its slope with ℓ, about this multipole,
-WIGGLE = 0.15  # and a share by which each bin departs from that.
-DRAWS = 3000  # from those priors
+WIGGLE = (
+    0.3  # the foregrounds' departure from a smooth spectrum in each bin, over their doubt there
+)
+DRAWS = 2000  # of the noise and foregrounds, from their priors
 TRIED = 1e-4 * np.sinh(np.linspace(-7, 10, 600))  # r may be negative, so that 0 is found unbiased
 
 
@@ -24,18 +24,7 @@ class TensorRatio(NamedTuple):
     sigma: float
 
 
-class Powers(NamedTuple):
-    """What r is fitted to. Each is C_ℓ in µK²."""
-
-    measured: np.ndarray  # with the share of the CMB that is kept divided out
-    noise: np.ndarray
-    noise_doubt: np.ndarray
-    foregrounds: np.ndarray  # the twins' mean
-    theory: np.ndarray
-    modes: np.ndarray  # the independent ones at each ℓ
-
-
-def fit_r(powers: Powers) -> TensorRatio:
+def fit_r(powers: Powers, sky_fraction: float) -> TensorRatio:
     """The median of r's posterior under a flat prior, and half of its central 68%."""
     lmax = len(powers.theory) + 1
     lensing = theory_cl(lmax, "B")[2:]
@@ -44,17 +33,16 @@ def fit_r(powers: Powers) -> TensorRatio:
     shapes = np.column_stack([lensing, tensors]) / powers.theory[:, None]
     lensing *= np.linalg.lstsq(shapes, np.ones(len(shapes)))[0][0]
 
+    draws = np.random.default_rng(0).normal(size=(DRAWS, 3))
+    foregrounds = powers.foregrounds * np.exp(draws[:, :2] @ powers.foreground_doubts)
+    noise = powers.noise * np.exp(draws[:, 2:] * powers.noise_doubt)
     bins = harmonics.log_bins(lmax)[:, 2:]
-    amplitude, tilt, louder = np.random.default_rng(0).normal(size=(3, DRAWS, 1))
-    factors = np.exp(AMPLITUDE * amplitude) * (np.arange(2, lmax + 1) / PIVOT) ** (TILT * tilt)
-    foregrounds = ((factors * powers.foregrounds) @ bins.T).clip(0)
-    others = bins @ (lensing + powers.noise) + louder * (bins @ powers.noise_doubt) + foregrounds
-    measured = np.maximum(
-        bins @ powers.measured, bins @ lensing / 10
-    )  # a mask can make it negative
-    modes = 1 / (
-        bins**2 @ (1 / powers.modes) + (WIGGLE * foregrounds.mean(axis=0) / measured) ** 2 / 2
-    )
+    others = (lensing + noise + foregrounds) @ bins.T
+    measured = np.maximum(bins @ powers.measured, bins @ lensing / 10)  # a mask can take it below 0
+
+    wiggle = WIGGLE * bins @ (powers.foregrounds * np.hypot(*powers.foreground_doubts))
+    variance = bins**2 @ (2 / (2 * np.arange(2, lmax + 1) + 1) / sky_fraction)
+    modes = 2 / (variance + (wiggle / np.median(others, axis=0)) ** 2)
 
     def log_likelihood(r: float) -> float:
         ratio = measured / np.maximum(others + r * (bins @ tensors), 1e-30)
@@ -62,7 +50,6 @@ def fit_r(powers: Powers) -> TensorRatio:
 
     found = np.array([log_likelihood(r) for r in TRIED])
     mass = np.exp(found - found.max()) * np.gradient(TRIED)
-    low, median, high = np.interp(
-        [0.1587, 0.5, 0.8413], (mass.cumsum() - mass / 2) / mass.sum(), TRIED
-    )
+    below = (mass.cumsum() - mass / 2) / mass.sum()
+    low, median, high = np.interp([0.1587, 0.5, 0.8413], below, TRIED)
     return TensorRatio(float(median), float(high - low) / 2)

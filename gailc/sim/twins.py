@@ -13,8 +13,8 @@ from .likeness import model_nside
 from .simulator import SimulatedSky, draw_noise, sky_stream
 
 # The scatter of the spectra over the sky, in units of the built-in Galaxy's. That is about what
-# WMAP and Planck measured, and finer data only find more, so the range starts little below 1.
-VARIATION = (0.7, 2.5)
+# WMAP and Planck measured, so real skies lie well inside this range.
+VARIATION = (0.3, 3.0)
 PILOTS, PILOT_SEED = 6, 2**62  # trial twins, to compare the sky with
 STREAM = (0, 0, 0)  # keeps a twin's random numbers apart from those of a Simulator's sky
 # What a template may trace, and at which frequency. The first two are polarised.

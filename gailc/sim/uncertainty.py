@@ -4,9 +4,9 @@ import logging
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,17 +16,18 @@ from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count
 from ..ilc.calibration import ACCEPTED_LOSS, Domain
 from ..ilc.costs import spectra_of
 from ..ilc.local_fit import sky_fraction
+from ..ilc.probe import probed_pixels
 from ..ilc.regions import as_mask, check_frame
 from ..ilc.result import Result
 from ..sky.masked import MaskedSpectrum
 from ..sky.sky import Sky
-from . import tensors
-from .debiasing import TwinSpectra, debias, octave_means
+from . import debiasing, tensors
 from .ensemble import run_ensemble
 from .simulator import SimulatedSky, draw_noise
 from .twins import Twins
 
 MAX_KEPT_MODES = 250_000_000  # of all twins together: 2 GB
+REPEATS = 6  # of the response's measurement, whose error is then small beside the twins' scatter
 PURE_SKIES_PER_TWIN = 5  # for the cosmic variance off a mask; they cost far less than twins
 Estimator = Callable[[np.ndarray], np.ndarray]  # from a batch of modes to their C_ℓ
 
@@ -45,13 +46,15 @@ class Uncertainty:
     residual_modes: np.ndarray  # (twins, modes): its clean sky minus that
     label: str  # what was simulated, and what was assumed
     result_modes: np.ndarray  # of the result that these are the errors of
-    powers: tensors.Powers | None  # of B modes
+    field: str
+    powers: debiasing.Powers  # what `cl` was made from
 
     def fit_r(self) -> tensors.TensorRatio:
         """The tensor-to-scalar ratio and its error, marginalised over the foregrounds left."""
-        if self.powers is None:
+        if self.field != "B":
             raise InputError('r is fitted to B modes. Clean a sky with field="B".')
-        return tensors.fit_r(self.powers)
+        fraction = 1.0 if self.mask is None else sky_fraction(self.mask**2)
+        return tensors.fit_r(self.powers, fraction / (1 + 1 / self.skies))  # as the twins are few
 
     @property
     def skies(self) -> int:
@@ -103,95 +106,99 @@ def uncertainty(
     """
     if not isinstance(result, Result):
         raise InputError("Expected a Result: make one with gailc.clean.")
-    sky, modes = result.sky, len(result.modes)
-    check_count("skies", skies, 2, min(MAX_SKIES, max(200, MAX_KEPT_MODES // modes)))
+    sky, lmax = result.sky, result.sky.resolution.lmax
+    check_count("skies", skies, 2, min(MAX_SKIES, max(200, MAX_KEPT_MODES // len(result.modes))))
     check_count("seed", seed, 0, MAX_SEED)
     kept = _mask_of(result, mask)
     estimator = harmonics.spectrum if kept is None else MaskedSpectrum(kept, sky).cl
     twins = Twins.of(sky)
-    doubt, noise_note = _noise_doubt(result, twins)
-    response = result.kept_in(np.ones(sky.resolution.npix) if kept is None else kept**2)
-
-    # Twins have no gain errors, so they are given the sky's own remedy for them.
-    nulled = [] if result.gain_errors is None else [result.gain_errors]
-    deproject = [*spectra_of(result.recipe.deproject or []), *nulled] or None
-    recipe = replace(result.recipe, deproject=deproject, restraint=result.restraint)
+    noise_doubt, noise_note = _noise_doubt(result, twins)
     is_cancelled = (
         result.recipe.restraint != "auto" and result.gain_response < 1 - 2 * ACCEPTED_LOSS
     )
     gain = result.gain_response if is_cancelled else 1.0
-    own = _Own(result.domain, result.weights, result.transfer, response, gain, estimator)
+    options = {"seed": seed, "executor": executor, "progress": progress}
+    cmb, noise, foregrounds, doubt = _cleaned_twins(result, twins, skies, options)
+    factor, foreground_doubts = debiasing.foreground_prior(sky.field, lmax, doubt)
 
-    cmb, residual = np.empty((2, skies, modes), np.float32)
-    squares, spectra = np.zeros(sky.resolution.npix), []
-    options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}
-    with closing(
-        run_ensemble(twins, [recipe], own.measure, skies, title="Twins", **options)
-    ) as runs:
-        for index, (twin,) in enumerate(runs):
-            cmb[index], residual[index] = twin.cmb, twin.residual
-            squares += twin.error_map**2
-            spectra.append(twin.spectra[:, 2:])
-    found = TwinSpectra(*np.stack(spectra, axis=1))
-
-    ell, theory = np.arange(2, sky.resolution.lmax + 1), sky.theory_cl[2:]
-    cosmic, fraction = np.diag(2 * theory**2 / (2 * ell + 1)), 1.0
-    if kept is not None:
-        cosmic = _cosmic_covariance(sky, estimator, PURE_SKIES_PER_TWIN * skies, seed)
-        fraction = sky_fraction(kept**2)
-    weighted_sum = result.domain.combine(result.weights, sky.modes)
-    powers = tensors.Powers(
-        measured=(estimator(weighted_sum) / (gain * response) ** 2)[2:],
-        noise=found.noise.mean(axis=0),
-        noise_doubt=doubt[2:] * found.noise.mean(axis=0),
-        foregrounds=found.foregrounds.mean(axis=0),
-        theory=theory,
-        modes=(2 * ell + 1) * fraction / (1 + 1 / skies),
+    # The spectrum is of the weighted sum, with what it keeps of the CMB divided out.
+    pixel_weight = np.ones(sky.resolution.npix) if kept is None else kept**2
+    response, ells = gain * result.kept_in(pixel_weight, REPEATS), sky.resolution.ells
+    left = foregrounds / response[ells] * np.sqrt(factor)[ells - 2]
+    errors = left + noise / gain
+    measured = estimator(result.domain.combine(result.weights, sky.modes)) / response**2
+    powers = debiasing.Powers(
+        measured[2:],
+        estimator(noise / gain).mean(axis=0)[2:],
+        estimator(left).mean(axis=0)[2:],
+        noise_doubt[2:],
+        foreground_doubts,
+        sky.theory_cl[2:],
     )
-    debiased = debias(powers.measured, found, powers.noise_doubt, theory, cosmic)
+    residual = estimator(errors)[:, 2:]
+    chance = (estimator(cmb + errors) - estimator(cmb))[:, 2:] - residual
+    if kept is None:
+        cosmic = np.diag(2 * powers.theory**2 / (2 * np.arange(2, lmax + 1) + 1))
+    else:
+        cosmic = _cosmic_covariance(sky, estimator, PURE_SKIES_PER_TWIN * skies, seed)
+    cleaning, cosmic = debiasing.covariances(powers, residual, chance, cosmic)
+
+    in_map = (gain - 1) * cmb + noise + left * (response / result.transfer)[ells]
     return Uncertainty(
-        map=np.sqrt(squares / skies),
-        cl=np.pad(debiased.cl, (2, 0)),
+        map=np.sqrt(sum(sky.resolution.to_maps(twin) ** 2 for twin in in_map) / skies),
+        cl=np.pad(powers.cmb, (2, 0)),
         cl_raw=estimator(result.modes),
-        cleaning_covariance=np.pad(debiased.cleaning_covariance, (2, 0)),
-        cosmic_covariance=np.pad(debiased.cosmic_covariance, (2, 0)),
+        cleaning_covariance=np.pad(cleaning, (2, 0)),
+        cosmic_covariance=np.pad(cosmic, (2, 0)),
         mask=kept,
         cmb_modes=cmb,
-        residual_modes=residual,
+        residual_modes=in_map.astype(np.float32),
         label=f"{skies} simulated twins with varied foregrounds; {noise_note}",
         result_modes=result.modes,
-        powers=powers if sky.field == "B" else None,
+        field=sky.field,
+        powers=powers,
     )
 
 
-class _Twin(NamedTuple):
-    cmb: np.ndarray
-    residual: np.ndarray
-    error_map: np.ndarray
-    spectra: np.ndarray  # in the order of `TwinSpectra`
+def _cleaned_twins(
+    result: Result, twins: Twins, skies: int, options: dict[str, Any]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Their CMB, noise and foregrounds, each (twins, modes); and the error of ln of the last's power."""
+    # Twins have no gain errors, so they are given the sky's own remedy for them.
+    nulled = [] if result.gain_errors is None else [result.gain_errors]
+    deproject = [*spectra_of(result.recipe.deproject or []), *nulled] or None
+    recipe = replace(result.recipe, deproject=deproject, restraint=result.restraint)
+    measure = partial(_measure, result.domain, result.weights)
+    parts, sizes = zip(
+        *(
+            twin
+            for (twin,) in run_ensemble(twins, [recipe], measure, skies, title="Twins", **options)
+        ),
+        strict=True,
+    )
+    cmb, noise, foregrounds = np.stack(parts, axis=1)
+    factors, doubt = debiasing.matched(*np.transpose(sizes))
+    foregrounds *= np.sqrt(factors)[:, None]
+    return cmb, noise, foregrounds, doubt
 
 
-class _Own(NamedTuple):
-    """What a twin takes from the sky's own cleaning."""
+def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, tuple[float, float]]:
+    """A twin's CMB, noise through the sky's `weights`, and foregrounds through its own.
 
-    domain: Domain
-    weights: Any
-    transfer: np.ndarray  # what the map was divided by
-    response: np.ndarray  # what its spectrum's amplitude is divided by
-    gain: float  # the share of the CMB that gain errors leave
-    estimator: Estimator
-
-    def measure(self, twin: Result) -> _Twin:
-        """Its foregrounds go through its own weights, and its noise through the sky's."""
-        sky, ells = cast(SimulatedSky, twin.sky), twin.sky.resolution.ells
-        cmb, noise = sky.cmb_modes, self.domain.combine(self.weights, sky.noise_modes)
-        foregrounds = twin.domain.combine(twin.weights, sky.foreground_modes)
-        residual = (self.gain - 1) * cmb + noise + foregrounds / self.transfer[ells]
-        noise, foregrounds = noise / self.gain, foregrounds / self.response[ells] / self.gain
-        parts = [cmb, noise, foregrounds, noise + foregrounds, cmb + noise + foregrounds]
-        return _Twin(
-            cmb, residual, sky.resolution.to_maps(residual), self.estimator(np.array(parts))
-        )
+    Then, off the plane: ln of that noise's power under its weights over the sky's, and the
+    foregrounds' power.
+    """
+    sky = cast(SimulatedSky, twin.sky)
+    # With random signs, it is no longer the noise that the twin's weights were fitted to.
+    fresh = sky.noise_modes * np.random.default_rng(0).choice([-1, 1], len(sky.cmb_modes))
+    noise = domain.combine(weights, fresh)
+    own_noise, foregrounds = (
+        twin.domain.combine(twin.weights, m) for m in (fresh, sky.foreground_modes)
+    )
+    maps = harmonics.synthesise(np.array([noise, own_noise, foregrounds]), sky.resolution.nside)
+    powers = np.mean(maps[:, probed_pixels(twin.layout.mask, sky.resolution.nside)] ** 2, axis=1)
+    penalty = np.log(powers[1] / powers[0]) if powers[0] else 0.0
+    return np.array([sky.cmb_modes, noise, foregrounds], np.float32), (penalty, powers[2])
 
 
 def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
@@ -206,7 +213,7 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
         return doubt, "noise as stated"
 
     # It matters if it is as much as half of the cosmic variance, in any octave of ℓ.
-    means, ell = octave_means(len(doubt) - 2), np.arange(2, len(doubt))
+    means, ell = debiasing.octave_means(len(doubt) - 2), np.arange(2, len(doubt))
     share = means @ ((doubt * harmonics.spectrum(noise))[2:] / sky.theory_cl[2:])
     if np.any(share > np.sqrt(means**2 @ (2 / (2 * ell + 1))) / 2):
         if sky.noise_cl is None:
