@@ -135,7 +135,9 @@ def _faults() -> None:
                 counts["named" if is_named else blames] += 1
                 continue
             # The gains' part alone: what the weights make of the CMB that each band holds.
-            cmb = harmonics.to_alm(result.combine(plus.modes - minus.modes) / 2)
+            cmb = harmonics.to_alm(
+                result.domain.combine(result.weights, plus.modes - minus.modes) / 2
+            )
             kept.append(slope(cmb, pair[0].true_alm(field, 2 * nside)))
             misses.append(abs(result.gain_response - kept[-1]))
         rows.append(

@@ -49,7 +49,9 @@ def _pulls(seen: Observation, field: str, mask: np.ndarray | None) -> np.ndarray
     ell = np.arange(len(miss))
     weights = np.array([(first <= ell) & (ell <= last) for first, last in RANGES]) * (2 * ell + 1.0)
     weights[:, 2:] /= sky.theory_cl[2:]
-    return np.asarray(weights @ miss / np.sqrt(np.diag(weights @ errors.cleaning_covariance @ weights.T)))
+    return np.asarray(
+        weights @ miss / np.sqrt(np.diag(weights @ errors.cleaning_covariance @ weights.T))
+    )
 
 
 def spectra(fields: str = "TEB") -> None:

@@ -183,6 +183,10 @@ def _clean(options: argparse.Namespace) -> None:
         raise InputError(f"The map is saved in {folder}, but has no errors. {error}") from None
     for one in errors or []:
         print(f"Errors: {one.label}")
+        if one.field == "B":
+            where = "on the full sky; a --mask narrows it" if one.mask is None else "off the mask"
+            r, sigma = one.fit_r()
+            print(f"Tensor-to-scalar ratio: r = {r:.4f} +- {sigma:.4f}, {where}")
     paths = gailc.save(results, folder, errors=errors, alm=alm)
     print(f"Wrote {', '.join(path.name for path in paths)} to {options.output}")
 
@@ -198,7 +202,7 @@ def _check_output(
         check_count("--errors", options.errors, 2, MAX_SKIES)
         names += saving.ERROR_FILES
     if is_rerun:
-        names += [*saving.ERROR_FILES, saving.ALM_FILE]
+        names += [*saving.ERROR_FILES, saving.R_FILE, saving.ALM_FILE]
         typed = [*choices.values(), *(getattr(options, name) for name in ("field", *SKY_SETTINGS))]
         if all(value is None for value in typed):  # then an edited recipe stays true as it is
             names.remove(saving.RECIPE)
@@ -269,6 +273,12 @@ def _report(result: "Result") -> str:
         f"sigma^2 of the whole map: {result.reduced_variance:.1f}; a pure CMB would give {modes} "
         f"+- {math.sqrt(2 * modes):.0f}. Foregrounds and noise raise it."
     )
+    if result.transfer.min() < 1:
+        lines.append(
+            f"The fit removed up to {1 - result.transfer.min():.0%} of the CMB's amplitude by chance. "
+            "That was measured, and divided out."
+        )
+        return "\n".join(lines)
     worst = min(result.cells, key=lambda cell: cell.expected_bias)
     where = " where the weights have the fewest modes" if len(result.cells) > 1 else ""
     lines.append(

@@ -20,6 +20,7 @@ from matplotlib.patches import Ellipse
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 from matplotlib.transforms import Affine2D
 
+from . import harmonics
 from .sky.sky import Sky
 from .sky.theory import dl_per_cl
 
@@ -160,6 +161,31 @@ def draw_spectra(
     ax.legend(ncols=3, loc="upper center")
 
 
+def draw_binned(
+    ax: Axes, name: str, cl: np.ndarray, theory: np.ndarray, covariance: np.ndarray | None = None
+) -> None:
+    """A spectrum in bins on logarithmic axes, as B modes need. A bin under its error is a 2σ limit."""
+    lmax = len(cl) - 1
+    means = harmonics.log_bins(lmax)
+    ell = means @ np.arange(lmax + 1)
+    to_dl = means * dl_per_cl(lmax)
+    dl = to_dl @ cl
+    error = 0 * dl if covariance is None else np.sqrt(np.diag(to_dl @ covariance @ to_dl.T))
+    is_limit = dl <= error
+    draw_spectrum(ax, theory, color="black", marker="", linewidth=1.3, label="theory")
+    bars = None if covariance is None else error[~is_limit]
+    ax.errorbar(ell[~is_limit], dl[~is_limit], bars, fmt="o", color="C0", label=plain(name))
+    if covariance is not None and is_limit.any():
+        limits = dl.clip(0) + 2 * error
+        ax.plot(
+            ell[is_limit], limits[is_limit], "v", color="C0", fillstyle="none", label="2σ limit"
+        )
+    ax.set(xscale="log", yscale="log", xlabel=ELL, ylabel=DL)
+    ax.set_xticks([tick for tick in (2, 5, 10, 20, 50, 100, 200, 500) if tick <= lmax])
+    ax.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
+    ax.legend(loc="lower right")
+
+
 @styled
 def summary(
     sky: Sky,
@@ -168,12 +194,12 @@ def summary(
     title: str = "",
     *,
     cl_name: str = "clean map",
-    cl_error: np.ndarray | None = None,
+    covariance: np.ndarray | None = None,
     error_map: np.ndarray | None = None,
 ) -> Figure:
     """A clean map of `sky`, in µK, beside its spectrum `cl`, which the legend calls `cl_name`.
 
-    `cl_error` adds error bars, and `error_map` a map of each pixel's rms error.
+    The spectrum's `covariance` adds error bars, and `error_map` a map of each pixel's rms error.
     """
     figure = Figure(figsize=(8.5, 3.7 if error_map is None else 5.6))
     figure.suptitle(plain(title))
@@ -184,5 +210,9 @@ def summary(
     if error_map is not None:
         scale = Normalize(0, np.nanmax(error_map))
         draw_maps(list(axes[1]), {"": error_map}, "rms error (µK)", scale, "viridis")
-    draw_spectra(right.subplots(), {cl_name: cl}, sky.theory_cl, cl_error)
+    if sky.field == "B":
+        draw_binned(right.subplots(), cl_name, cl, sky.theory_cl, covariance)
+    else:
+        error = None if covariance is None else np.sqrt(np.diag(covariance))
+        draw_spectra(right.subplots(), {cl_name: cl}, sky.theory_cl, error)
     return figure

@@ -187,7 +187,9 @@ def observe(
     ):
         sigma = np.array([[depth], [pol_depth], [pol_depth]]) / hp.nside2resol(nside, arcmin=True)
         signal = hp.alm2map(gain * (cmb + alm), nside, fwhm=np.radians(fwhm / 60))
-        turned = (signal[1] + 1j * signal[2]) * np.exp(2j * np.radians(angles.normal(0, angle_rms_deg)))
+        turned = (signal[1] + 1j * signal[2]) * np.exp(
+            2j * np.radians(angles.normal(0, angle_rms_deg))
+        )
         signal[1:] = turned.real, turned.imag
         iqu.append(signal + sigma * rng.normal(size=signal.shape))
     return Observation(np.array(iqu), bands, cmb)

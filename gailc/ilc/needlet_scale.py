@@ -206,7 +206,9 @@ class Scale:
         if "shrunk_variance" not in self.terms:
             return np.empty((bands.sum(), 0))
         if sky.noise_cl is None:
-            raise InputError("shrunk_variance needs the noise: give each band its depth_uk_arcmin.")
+            raise InputError(
+                "shrunk_variance needs the noise: give each band its depth or noise_cl."
+            )
         modes = effective_modes(self.window**2) * sky_fraction(u)
         data = compress(self._maps * np.sqrt(modes * u / u.sum()))
         noise = np.sqrt(modes * _total(sky.noise_cl[bands] * self._whiten**2) / (4 * np.pi))

@@ -30,7 +30,7 @@ LOG_GAMMA = np.log(np.geomspace(1e-2, 1e4, 7))
 def penalty(sky: Sky, cell: Cell, design: np.ndarray, constraints: np.ndarray) -> np.ndarray:
     """A matrix P such that |w @ P|² is the penalty to add to σ² = |w @ design|²."""
     if sky.noise_cl is None:
-        raise InputError("shrunk_variance needs the noise: give each band its depth_uk_arcmin.")
+        raise InputError("shrunk_variance needs the noise: give each band its depth or noise_cl.")
     # In these units the CMB has unit variance along every direction, whatever the sky fraction.
     unit = np.sqrt(cell.sky_fraction)
     ell = np.arange(cell.bin[0], cell.bin[1] + 1)

@@ -29,7 +29,9 @@ class Part(Protocol):
     def combine(self, weights: Any, modes: np.ndarray) -> np.ndarray: ...
 
 
-def transfer(parts: Sequence[Part], restraint: float, where: np.ndarray, repeats: int) -> np.ndarray:
+def transfer(
+    parts: Sequence[Part], restraint: float, where: np.ndarray, repeats: int
+) -> np.ndarray:
     """The mean slope of the clean sky on the CMB, from ℓ = 0. `where` weighs the pixels.
 
     Four times the `repeats` halve its error.

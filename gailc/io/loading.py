@@ -28,7 +28,14 @@ from .settings import beside, read_yaml
 from .skyfile import PUBLIC_SKIES, BandEntry, MapEntry, SkyFile
 
 # The keys of an entry that are no part of its place in the cache.
-NOT_IN_RECORD = {"file", "name", "beam_file", "kinematic_quadrupole", "instrument_fwhm_arcmin"}
+NOT_IN_RECORD = {
+    "file",
+    "name",
+    "beam_file",
+    "noise_cl",
+    "kinematic_quadrupole",
+    "instrument_fwhm_arcmin",
+}
 
 
 def read_sky(
@@ -95,7 +102,8 @@ def read_sky(
     def reduce(wanted: str, at: Resolution) -> list[Reduced]:
         if wanted == field:
             return reduced[: len(bands)]
-        return _reduce_all([MapSource.of(one.entry, path, at, wanted, public) for one in bands], [])
+        entries = [one.entry.model_copy(update={"noise_cl": None}) for one in bands]  # not needed
+        return _reduce_all([MapSource.of(entry, path, at, wanted, public) for entry in entries], [])
 
     return Sky.from_reduced(
         [one.band for one in bands],
@@ -165,12 +173,16 @@ class MapSource:
                         beam = read_beam(table, field, max(resolution.lmax, WITNESS.lmax))
         band = Band(entry.title, beam, pixwin=entry.pixwin)
         if isinstance(entry, BandEntry):
-            instrument = entry.instrument_fwhm_arcmin
+            instrument, noise = entry.instrument_fwhm_arcmin, None
+            if entry.noise_cl:
+                table = beside(sky_file, entry.noise_cl)
+                noise = read_theory(table, field, resolution.lmax, kind="cl", first_ell=0)
             band = replace(
                 band,
                 freq_ghz=entry.freq_ghz,
                 depth_uk_arcmin=entry.depth(field),
                 instrument_fwhm_deg=None if instrument is None else instrument / 60,
+                noise=noise,
                 template=entry.template,
                 kinematic_quadrupole=entry.kinematic_quadrupole,
             )

@@ -41,6 +41,7 @@ class Errors(Protocol):
     def label(self) -> str: ...
     @property
     def result_modes(self) -> np.ndarray: ...
+    def fit_r(self) -> tuple[float, float]: ...
 
 
 Results = Mapping[str, Result]  # by field, in the order T, E, B
@@ -154,6 +155,11 @@ def alm_tables(results: Results) -> list[fits.BinTableHDU]:
     return tables
 
 
+def tensor_rows(errors: Errors) -> Rows:
+    r, sigma = errors.fit_r()
+    return [{"r": r, "r_error": sigma, "spectrum": _sky_part(errors.mask)}]
+
+
 def covariances(errors: Mapping[str, Errors]) -> list[fits.ImageHDU]:
     """The covariance of each debiased spectrum, in µK⁴."""
     images = [fits.ImageHDU(one.cl_covariance, name=field) for field, one in errors.items()]
@@ -167,8 +173,8 @@ def has_weight_maps(result: Result) -> bool:
     return isinstance(result.weights, tuple)
 
 
-def weight_maps(results: Results) -> list[fits.BinTableHDU]:
-    """A table for each needlet scale of each field, with a column for each band."""
+def weight_maps(results: Results) -> list[fits.BinTableHDU | fits.ImageHDU]:
+    """For each field, a table for each needlet scale with a column for each band; then its transfer."""
     tables = []
     for field, result in results.items():
         if not has_weight_maps(result):
@@ -179,6 +185,7 @@ def weight_maps(results: Results) -> list[fits.BinTableHDU]:
             header = tables[-1].header
             header["LMIN"], header["LMAX"] = span
             _describe_bands(header, result)
+        tables.append(fits.ImageHDU(result.transfer, name=f"{field}_TRANSFER"))
     return tables
 
 

@@ -24,11 +24,12 @@ from .tables import Rows, to_csv
 FORMAT = 3
 FILES = ("clean_map.fits", "weights.csv", "spectrum.csv", "clean_map.png", RECIPE)
 ERROR_FILES = ("error_map.fits", "debiased_spectrum.csv", "covariance.fits")
-ALM_FILE, WEIGHTS_FILE = "alm.fits", "weights.fits"
+ALM_FILE, WEIGHTS_FILE, R_FILE = "alm.fits", "weights.fits", "tensor_ratio.csv"
 OTHER_FILES = (
     *ERROR_FILES,
     ALM_FILE,
     WEIGHTS_FILE,
+    R_FILE,
     RECIPE_MAPS,
     "clean_map_E.png",
     "clean_map_B.png",
@@ -48,7 +49,7 @@ def save(
     result: one result, or a list of those for T, E and B, which also gives Q and U.
     folder: an earlier result there is replaced whole. Inputs, edited files and others' never are.
     errors: from `gailc.uncertainty`, one for each result. They add the error map, and the debiased
-        spectrum with its errors and covariance.
+        spectrum with its errors and covariance; for B, r too.
     alm: whether to write the a_ℓm too.
     """
     results, errors_by_field = _by_field(result, errors)
@@ -187,6 +188,8 @@ def _contents(results: Results, errors: Mapping[str, Errors], alm: bool) -> dict
         files["error_map.fits"] = _fits(products.error_maps(results, errors))
         files["debiased_spectrum.csv"] = _csv(debiased)
         files["covariance.fits"] = _fits(products.covariances(errors))
+    if "B" in errors:
+        files[R_FILE] = utf8(to_csv(products.tensor_rows(errors["B"])))
     return files
 
 
@@ -231,7 +234,7 @@ def _picture(result: Result, cl: np.ndarray, errors: Errors | None) -> bytes:
             errors.cl,
             title,
             cl_name="debiased" if errors.mask is None else "debiased, off the mask",
-            cl_error=errors.cl_error,
+            covariance=errors.cl_covariance,
             error_map=errors.map,
         )
     return plot.picture(figure, sky.label)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from ..errors import InputError, unknown
+from ..errors import unknown
 from ..sky.theory import THEORIES
 from .fitstable import split_name
 from .recipes import Choices
@@ -50,6 +50,7 @@ class BandEntry(MapEntry):
     template: bool = False
     depth_uk_arcmin: NonNegativeFloat | None = None
     pol_depth_uk_arcmin: NonNegativeFloat | None = None
+    noise_cl: str | None = None
     instrument_fwhm_arcmin: NonNegativeFloat | None = None
 
     @model_validator(mode="after")
@@ -116,17 +117,13 @@ class SkyFile(Choices):
     def entries(self, field: str) -> tuple[list[BandEntry], list[MapEntry]]:
         """The bands and the comparisons that have this field."""
         bands = [band for band in self.bands if field == "T" or band.polarised]
-        with_cmb = [band for band in bands if not band.template]
-        without = [band.title for band in with_cmb if band.depth(field) is None]
-        if 0 < len(without) < len(with_cmb):
-            raise InputError(f"Give a depth for every band or for none; {without[0]} lacks it.")
         return bands, [entry for entry in self.comparisons if field == "T" or entry.polarised]
 
     def tables(self) -> list[str]:
-        """The names of its tables of beams and theory."""
+        """The names of its tables of beams, noise and theory."""
         theory = self.theory.file if self.theory else None
         beams = [entry.beam_file for entry in [*self.bands, *self.comparisons]]
-        return list(filter(None, [theory, *beams]))
+        return list(filter(None, [theory, *beams, *(band.noise_cl for band in self.bands)]))
 
     def inputs(self, path: Path) -> list[Path]:
         """The sky file at `path` and every file that it names."""

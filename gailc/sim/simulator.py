@@ -1,7 +1,7 @@
 """Simulated skies: a Gaussian CMB, fixed foregrounds and white noise (section 5)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -58,7 +58,8 @@ class SimulatedSky(Sky):
 class Simulator:
     """Makes any number of skies that share their bands and foregrounds.
 
-    foregrounds: "galaxy" (built in), "pysm" (templates of the real sky) or a `Foregrounds`.
+    foregrounds: "galaxy" (built in), "pysm" (templates of the real sky) or a `Foregrounds`. Or
+        your own maps, such as PySM 3's: one for each band, with no beam, as `Sky.from_maps` takes them.
     instrument: "paper" (WMAP's and Planck's twelve bands) or "litebird".
     field: "T", "E" or "B".
     r: the tensor-to-scalar ratio, for B.
@@ -75,7 +76,7 @@ class Simulator:
 
     def __init__(
         self,
-        foregrounds: str | Foregrounds = "galaxy",
+        foregrounds: str | Foregrounds | Iterable[ArrayLike] = "galaxy",
         *,
         instrument: str = "paper",
         field: str = "T",
@@ -127,13 +128,12 @@ class Simulator:
                 "is in arcminutes, divide it by 60; otherwise lower nside or lmax."
             )
 
-        model = foreground_model(foregrounds, max(64, resolution.nside))
-        parts = [f"{len(freqs)} bands", model.name, "white noise" if noise else "no noise"]
+        model_name, made = _foreground_fields(foregrounds, freqs, resolution, field)
+        parts = [f"{len(freqs)} bands", model_name, "white noise" if noise else "no noise"]
         if field != "T":
             parts.insert(0, f"{field} modes" + (f" with r = {r:g}" if r and field == "B" else ""))
         if self.gain_scatter.any() or (self.gains != 1).any():
             parts.append("gain errors")
-        made = model.fields(freqs, resolution.lmax, field)
         sky = Sky(
             modes=made.pop(field),
             witness=made,
@@ -204,6 +204,23 @@ class Simulator:
         noise = draw_noise(base, rng)
         gains = self.gains * (1 + self.gain_scatter * rng.normal(size=len(self.gains)))
         return SimulatedSky.of(base, cmb, noise, gains, rng)
+
+
+def _foreground_fields(
+    given: str | Foregrounds | Iterable[ArrayLike],
+    freqs: np.ndarray,
+    resolution: Resolution,
+    field: str,
+) -> tuple[str, dict[str, np.ndarray]]:
+    """Their name, and their modes in T, or in E and B."""
+    if isinstance(given, str | Foregrounds):
+        model = foreground_model(given, max(64, resolution.nside))
+        return model.name, model.fields(freqs, resolution.lmax, field)
+    if not isinstance(given, Iterable):
+        raise InputError("foregrounds must be a model, its name, or a map for each band.")
+    sky = Sky.from_maps(given, freqs, 0, field=field, pixwin=False, **asdict(resolution))
+    others = {other: _as_in(sky, other) for other in sky.witness if other != "T"}
+    return "your own foregrounds", others | {field: sky.modes}
 
 
 def _as_in(sky: Sky, field: str) -> np.ndarray:

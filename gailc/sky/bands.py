@@ -1,6 +1,7 @@
 """What is known of each band besides its pixels, and the checks of those numbers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -33,6 +34,7 @@ class Band:
     pixwin: bool = True
     template: bool = False
     kinematic_quadrupole: bool = False
+    noise: np.ndarray | None = None  # the map's own N_ℓ from ℓ = 0, in place of the depth
 
     def window(self, nside: int | None, resolution: Resolution, spin: int) -> np.ndarray:
         """The beam and pixel window that a map of this Nside carries, and 0 beyond its reach."""
@@ -47,8 +49,10 @@ class Band:
         return bool(self.beam[last] > 0.5 ** (last / ell) ** 2)
 
     def noise_cl(self, window: np.ndarray, resolution: Resolution, spin: int) -> np.ndarray:
-        """Its white noise once `window` is divided out. Noise has no beam of its own (Eq. 1)."""
+        """Its noise once `window` is divided out. Noise has no beam of its own (Eq. 1)."""
         reach, observed_deg = last_ell(window), self.instrument_fwhm_deg
+        if self.noise is not None:
+            return _tabulated_noise(self.noise, window, self.name)
         is_gaussian = not isinstance(self.beam, np.ndarray)
         if (
             observed_deg is None
@@ -117,6 +121,32 @@ def _tabulated(table: np.ndarray, lmax: int, spin: int) -> np.ndarray:
     return window
 
 
+def _tabulated_noise(table: np.ndarray, window: np.ndarray, name: str) -> np.ndarray:
+    stop, noise = last_ell(window) + 1, np.zeros(len(window))
+    given = table[2:stop]
+    if table.ndim != 1 or len(table) < stop or not np.all(np.isfinite(given) & (given > 0)):
+        raise InputError(
+            f"Band {name}: noise_cl must be positive for every ℓ from 2 to {stop - 1}."
+        )
+    if given.max() < np.radians(LEAST_DEPTH / 60) ** 2:
+        raise InputError(
+            f"Band {name}: noise_cl is far below any survey's. Give it in µK², not K²."
+        )
+    noise[2:stop] = given / window[2:stop] ** 2
+    return noise
+
+
+def has_noise(bands: Sequence[Band]) -> bool:
+    """Whether the bands' noise is known, by a depth or a spectrum. Templates need neither."""
+    holders = [band for band in bands if not band.template]
+    without = [one.name for one in holders if one.depth_uk_arcmin is None and one.noise is None]
+    if 0 < len(without) < len(holders):
+        raise InputError(
+            f"Give a depth or noise_cl for every band or for none; {without[0]} lacks it."
+        )
+    return not without
+
+
 def last_ell(window: np.ndarray) -> int:
     """The reach of a band with this window."""
     return int(window.nonzero()[0][-1])
@@ -140,7 +170,8 @@ def check_descriptions(
     depths: Any = [band.depth_uk_arcmin for band in bands]
     freqs: Any = [band.freq_ghz for band in bands]
     templates = [band.template for band in bands]
-    has_depths = any(band.depth_uk_arcmin is not None for band in bands if not band.template)
+    has_noise(bands)
+    has_depths = all(band.depth_uk_arcmin is not None for band in bands if not band.template)
     names = [band.name for band in bands]
     return check_bands(freqs, names, depths if has_depths else None, templates)
 
@@ -205,3 +236,15 @@ def flags_per_band(name: str, value: ArrayLike, count: int) -> np.ndarray:
             f"{name} needs True or False for each of the {count} bands, not {value!r}."
         )
     return np.full(count, flags)
+
+
+def spectra_per_band(given: Any, count: int) -> list[np.ndarray | None]:
+    """The rows of `noise_cl` in µK². A row may be None."""
+    with suppress(TypeError, ValueError):
+        rows = [None] * count if given is None else list(given)
+        rows = [in_unit(row, "uK2", "noise_cl") for row in rows]
+        if len(rows) == count:
+            return [None if row is None else np.array(row, float, ndmin=1) for row in rows]
+    raise InputError(
+        f"noise_cl needs a spectrum in µK², from ℓ = 0, for each of the {count} bands."
+    )

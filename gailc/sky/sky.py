@@ -15,7 +15,16 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import InputError, naming, unknown
-from .bands import Band, check_bands, check_descriptions, flags_per_band, last_ell, per_band
+from .bands import (
+    Band,
+    check_bands,
+    check_descriptions,
+    flags_per_band,
+    has_noise,
+    last_ell,
+    per_band,
+    spectra_per_band,
+)
 from .checks import check_cmb_map, report_aliasing
 from .pixels import check_ordering
 from .quadrupole import kinematic_quadrupole
@@ -104,6 +113,7 @@ class Sky:
         *,
         field: str = "T",
         depth_uk_arcmin: ArrayLike | None = None,
+        noise_cl: Sequence[ArrayLike | None] | np.ndarray | None = None,
         instrument_fwhm_deg: ArrayLike | None = None,
         template: ArrayLike = False,
         kinematic_quadrupole: ArrayLike = False,
@@ -128,6 +138,8 @@ class Sky:
         fwhm_deg: each map's own Gaussian beam.
         field: "T", "E" or "B".
         depth_uk_arcmin: each band's white noise: in I for "T", and in Q or U for "E" and "B".
+        noise_cl: in its place, each band's noise spectrum in `field`, in µK² from ℓ = 0. It is that
+            of the map as given, as anafast would measure it: no beam is divided out.
         instrument_fwhm_deg: for a map that was smoothed after observation, noise and all, the
             narrower beam that it was observed with. By default there is none, unless fwhm_deg is
             from 2° up to beam_deg: such a map is taken as smoothed from a much sharper one.
@@ -155,6 +167,7 @@ class Sky:
         windowed = flags_per_band("pixwin", pixwin, count)
         templates = flags_per_band("template", template, count)
         kinematic = flags_per_band("kinematic_quadrupole", kinematic_quadrupole, count)
+        spectra = spectra_per_band(noise_cl, count)
         bands = [
             Band(
                 names[i],
@@ -162,6 +175,7 @@ class Sky:
                 freq_ghz=freqs[i],
                 depth_uk_arcmin=None if depths is None else depths[i],
                 instrument_fwhm_deg=None if np.isnan(observed[i]) else observed[i],
+                noise=spectra[i],
                 pixwin=windowed[i],
                 template=templates[i],
                 kinematic_quadrupole=kinematic[i] and not templates[i],
@@ -221,7 +235,7 @@ class Sky:
             depth_uk_arcmin=depths,
             field=field,
             is_template=np.array([band.template for band in bands]),
-            noise_cl=None if depths is None else np.array(noise),
+            noise_cl=np.array(noise) if has_noise(bands) else None,
             reach=np.array([last_ell(window) for window in windows]),
             quadrupole_removed=np.array([b.kinematic_quadrupole and not spin for b in bands]),
             was_rotated=any(one.frame != "G" for one in reduced),

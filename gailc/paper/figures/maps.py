@@ -120,7 +120,7 @@ def with_errors(result: Result, errors: Uncertainty) -> Plot:
         result.map,
         errors.cl,
         cl_name="debiased",
-        cl_error=errors.cl_error,
+        covariance=errors.cl_covariance,
         error_map=errors.map,
     )
     caption = f"**The clean map and its errors**, from {markdown_text(errors.label)}."
