@@ -255,10 +255,10 @@ def spectrum(modes: np.ndarray) -> np.ndarray:
     return sums / (2 * np.arange(lmax + 1) + 1)
 
 
-def log_bins(lmax: int) -> np.ndarray:
+def log_bins(lmax: int, growth: float = 1.35) -> np.ndarray:
     """Rows that average a spectrum, from ℓ = 0, over the modes of bins that widen with ℓ."""
     ell = np.arange(lmax + 1)
-    number = np.floor(np.log((ell + 4) / 6) / np.log(1.35))  # 2-4, 5-6, 7-10, 11-15, …
+    number = np.floor(np.log((ell + 4) / 6) / np.log(growth))  # by default 2-4, 5-6, 7-10, …
     weights = (number == np.unique(number[2:])[:, None]) * (2 * ell + 1)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 

@@ -180,10 +180,15 @@ def draw_binned(
         ax.plot(
             ell[is_limit], limits[is_limit], "v", color="C0", fillstyle="none", label="2σ limit"
         )
+    log_axes(ax, lmax)
+    ax.legend(loc="lower right")
+
+
+def log_axes(ax: Axes, lmax: int) -> None:
+    """For D_ℓ against ℓ."""
     ax.set(xscale="log", yscale="log", xlabel=ELL, ylabel=DL)
     ax.set_xticks([tick for tick in (2, 5, 10, 20, 50, 100, 200, 500) if tick <= lmax])
     ax.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
-    ax.legend(loc="lower right")
 
 
 @styled

@@ -11,7 +11,7 @@
 #
 # Gravitational waves from inflation would leave B modes in the CMB's polarisation, with a power in
 # proportion to the tensor-to-scalar ratio $r$. They lie under the B modes that lensing makes, and far
-# under those of dust and synchrotron. How much of the Galaxy would be left in LiteBIRD's maps?
+# under those of dust and synchrotron. How well would LiteBIRD measure $r$?
 #
 # Over the full sky, B is a scalar field like the temperature, and all that works on T works on it.
 # Every sky here is simulated, with $r = 0$.
@@ -20,22 +20,24 @@
 name = "scratch"  # outputs go to figures/<name>/
 foregrounds = "galaxy"  # of the simulations: galaxy or pysm; saved outputs use pysm
 fine_nside = 128  # this notebook stops at 64
+skies = 24  # twins for the errors; this notebook stops at 50
 seed = 0
 
 # %%
-from dataclasses import replace
-
 import numpy as np
 
 import gailc
 from gailc import harmonics
 from gailc.paper.figures import needlets
-from gailc.paper.forecast import off_plane
+from gailc.paper.forecast import LATITUDE_DEG, off_plane
 from gailc.paper.notebook import say, start
-from gailc.paper.outputs import Table
 from gailc.sky.theory import theory_cl
 
 show = start(globals())  # checks the parameters; `show` displays and saves a figure or a table
+
+# %% [markdown]
+# For a forecast of your own, give the simulator your foreground maps in place of a name: one set of
+# I, Q and U for each band, such as PySM 3 makes.
 
 # %%
 nside = min(fine_nside, 64)
@@ -77,43 +79,37 @@ tensors = theory_cl(lmax, "B", r=0.001) - lensing
 show(needlets.b_mode_residuals({"lensing": lensing, "r = 0.001": tensors}, left, simulated.label))
 
 # %% [markdown]
-# ## What is lost
+# ## What is lost, and given back
 #
-# The weights depend on the sky, and in a small patch they fit some of the CMB away. To measure that,
-# we clean the same sky with the sign of its CMB flipped. Half the difference between the two maps is
-# the CMB that was kept.
+# The weights depend on the sky, and in a small patch they fit some of the CMB away. gailc measures how
+# much, by adding a faint known CMB and fitting again, and divides the map by the share that was kept.
 
 # %%
-flipped = gailc.clean(replace(simulated, modes=simulated.modes - 2 * simulated.cmb_modes))
-kept, cmb = off_plane(simulated, [(result.modes - flipped.modes) / 2, simulated.cmb_modes])
+say(f"""The weighted sum keeps {result.transfer[2]:.0%} of the CMB's amplitude at ℓ = 2,
+{result.transfer[10]:.0%} at ℓ = 10 and {result.transfer[60]:.0%} at ℓ = 60.""")
 
-rows = []
-for first, last in [(2, 12), (13, 40), (41, min(120, lmax))]:
-    ell = np.arange(first, last + 1)
-    inside = np.isin(simulated.resolution.ells, ell)
-    share = kept[inside] @ cmb[inside] / (cmb[inside] @ cmb[inside])
-    # The r whose B modes, once they have lost as much, have the power of each residual.
-    per_r = share**2 * (2 * ell + 1) @ tensors[ell] / 0.001
-    as_r = {
-        f"{key}, as r": (2 * ell + 1) @ left[key][ell] / per_r for key in ("foregrounds", "noise")
-    }
-    rows.append({"ℓ": f"{first} to {last}", "CMB kept": share, **as_r})
-
-formats = {"CMB kept": ".0%", "foregrounds, as r": ".4f", "noise, as r": ".4f"}
-caption = "**The forecast** at |b| > 25°: the CMB's amplitude that is kept, and the residuals as r."
-show(Table("b_mode_forecast", caption, rows, simulated.label, formats))
+# %% [markdown]
+# ## The spectrum, and $r$
+#
+# An observer has no input CMB to compare with. `gailc.uncertainty` takes out the noise, which it draws
+# through this sky's own weights, and the foregrounds that simulated twins leave. Their power is known
+# only roughly, and it looks much like that of tensors. So it widens the errors, and the fit of $r$
+# marginalises over it.
 
 # %%
-low = rows[0]
-say(f"""At ℓ = {low["ℓ"]} the map keeps {low["CMB kept"]:.0%} of the CMB's amplitude, so a spectrum
-must be corrected for that loss. The foregrounds left there have the power of
-r = {low["foregrounds, as r"]:.4f}. The noise's mean power can be measured and subtracted. Theirs
-is a bias, unless it is modelled or masked.""")
+mask = gailc.latitude_zones(LATITUDE_DEG)
+errors = gailc.uncertainty(result, min(skies, 50), mask, seed=seed)
+show(needlets.b_mode_spectrum(errors, simulated))
+
+# %%
+r, sigma = errors.fit_r()
+say(f"""**r = {r:.4f} ± {sigma:.4f}** at |b| > {LATITUDE_DEG:g}°, where the truth is 0. LiteBIRD's
+goal for that error is 0.001.""")
 
 # %% [markdown]
 # ## Things to try
 #
-# - Pass `needlets=gailc.Needlets(patch_modes=1000)` to both calls of `gailc.clean` that use needlets.
-#   Wider patches keep more of the CMB. What do they cost in foregrounds?
-# - Pass `deproject=["dust", "dust_beta", "synchrotron"]`, and watch foregrounds being traded for noise.
+# - Give the simulator `r=0.01`. Does the fit find it?
+# - Pass `deproject=["dust", "dust_beta", "synchrotron"]` to `gailc.clean`, and watch foregrounds being
+#   traded for noise.
 # - Give the simulator `field="E"` and look at the first figure. Why is E so much easier?

@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from other_skies import observe, slope
 
 import gailc
 from gailc import InputError, Needlets, harmonics
 from gailc.galaxy import seds
 from gailc.ilc import patches, windows
+from gailc.ilc.transfer import transfer
 
 UNPATCHED = 1e9
 
@@ -232,15 +234,34 @@ def test_the_large_scales_do_not_worsen_as_nside_rises(sky, mock, choices):
     assert fine < coarse
 
 
-def test_b_modes_gain_from_patches_and_lose_the_cmb_that_is_reported():
-    sky = gailc.Simulator(instrument="litebird", field="B", nside=32).sky(0)
-    result, high = gailc.clean(sky), off_plane(32)
-    assert error(result, high) < 0.8 * error(exact(sky, needlets=False), high)
+def test_b_modes_gain_from_patches():
+    sky, high = gailc.Simulator(instrument="litebird", field="B", nside=64).sky(0), off_plane(64)
+    assert error(gailc.clean(sky), high) < 0.85 * error(exact(sky, needlets=False), high)
 
-    flipped = exact(replace(sky, modes=sky.modes - 2 * sky.cmb_modes))
-    kept = (result.modes - flipped.modes) / 2
-    lost = 1 - kept @ kept / (sky.cmb_modes @ sky.cmb_modes)
-    assert lost == pytest.approx(-result.cells[1].expected_bias, rel=0.4)
+
+@pytest.mark.parametrize(("r", "theory_r"), [(0, 0.05), (0.05, 0)])
+def test_b_modes_keep_the_cmb_whatever_the_theory(r, theory_r):
+    """Half the difference from a sky with the CMB's sign flipped is the CMB that was kept."""
+    slopes, unrestored = [], []
+    for seed in range(8):
+        pair = [observe("litebird", 32, seed, r=r, cmb_factor=sign) for sign in (1, -1)]
+        plus, minus = (gailc.clean(one.sky("B", nside=32, r=theory_r)) for one in pair)
+        kept, truth = (plus.alm - minus.alm) / 2, pair[0].true_alm("B", 64)
+        slopes.append([slope(kept, truth, *span) for span in [(2, 5), (6, 12), (13, 64)]])
+        unrestored.append(slope(hp.almxfl(kept, plus.transfer), truth, 13, 64))
+    assert np.all(np.abs(np.mean(slopes, axis=0) - 1) < [0.1, 0.05, 0.02])  # as 8 skies can show it
+    assert np.mean(unrestored) < 0.97
+
+
+def test_the_loss_of_one_set_of_weights_is_measured_as_its_closed_form(mock):
+    """SS-ILC projects out the CMB-free maps, so a mode loses its share of the space they span."""
+    whitened = mock.modes / mock.cmb_sigma
+    leverage = np.square(np.linalg.qr((whitened[1:] - whitened[0]).T)[0]).sum(axis=1)
+    result, ells = exact(mock), mock.resolution.ells
+    found = transfer(result.domain, 0.0, np.ones(3072), repeats=20)[ells]
+    for chosen in (ells <= 8, ells > 8):
+        assert 1 - found[chosen].mean() == pytest.approx(leverage[chosen].mean(), rel=0.2)
+    assert np.all(result.transfer == 1)
 
 
 def test_a_pickle_leaves_out_the_maps_of_the_scales(sky):

@@ -154,7 +154,7 @@ def test_the_spectrum_is_measured_off_the_mask(mock, tmp_path):
 
 
 @pytest.mark.usefixtures("_undrawn")
-def test_errors_are_written_for_each_field_and_for_q_and_u(tmp_path):
+def test_errors_are_written_for_each_field_and_for_q_and_u(tmp_path, capsys):
     run(tmp_path, "--field E B --nside 4 --solver analytic --errors 3")
     skies = [gailc.load_sky("mock", field=field, nside=4) for field in "EB"]
     results = [gailc.clean(sky, solver="analytic") for sky in skies]
@@ -163,6 +163,9 @@ def test_errors_are_written_for_each_field_and_for_q_and_u(tmp_path):
     assert np.array_equal(fits.getdata(tmp_path / "covariance.fits", "E"), e.cl_covariance)
     table = Table.read(tmp_path / "debiased_spectrum.csv")[9:]
     assert np.array_equal([table["cl_uk2"], table["cl_error_uk2"]], [b.cl, b.cl_error])
+    (row,) = Table.read(tmp_path / "tensor_ratio.csv")
+    assert (row["r"], row["r_error"]) == b.fit_r()
+    assert f"r = {row['r']:.4f} +- {row['r_error']:.4f}" in capsys.readouterr().out
     # Over the sphere, Q² + U² is E² + B², but spin 2 raises a Gaussian beam by exp(2σ²).
     qu = hp.read_map(tmp_path / "error_map.fits", field=None)
     raised = np.exp(2 * np.radians(36 / 2.355) ** 2)

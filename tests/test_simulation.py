@@ -4,6 +4,7 @@ import astropy.units as u
 import healpy as hp
 import numpy as np
 import pytest
+from test_sky import random_alm
 
 import gailc
 from gailc import InputError, harmonics
@@ -216,3 +217,15 @@ def test_plancks_polarised_depths_are_its_own():
     sky = gailc.Simulator(field="E").sky()
     planck = [name[0].isdigit() for name in sky.names]
     assert list(sky.depth_uk_arcmin[planck]) == [210, 240, 300, 118, 70, 105, 439]
+
+
+@pytest.mark.parametrize("field", "TB")
+def test_a_users_own_foregrounds_are_observed_as_they_are(field):
+    freqs, teb = [40, 140, 340], np.array([random_alm(32, seed=seed) for seed in range(3)])
+    maps = [size * hp.alm2map(teb, 32) for size in (3, 1, 20)]
+    sky = gailc.Simulator(maps, freqs_ghz=freqs, depth_uk_arcmin=5, field=field).sky(0)
+    expected = np.outer([3, 1, 20], harmonics.to_modes(teb["TEB".index(field)]))
+    assert sky.foreground_modes == pytest.approx(expected, abs=1e-4)
+    assert sky.label.startswith("simulated") and "your own foregrounds" in sky.label
+    with pytest.raises(gailc.InputError, match="3 maps for 15 frequencies"):
+        gailc.Simulator(maps, instrument="litebird", field=field)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..sky.checks import check_units, check_whole
 from ..sky.resolution import PAPER_LMAX
 from ..sky.sky import Sky
 from . import faults
@@ -68,8 +69,12 @@ class Guard:
         self.field = "T" if sky.field == "T" else "E"
         self._probes: dict[tuple[str, Bin], Probe] = {}
 
-    def check(self) -> None:
-        """Refuse a sky in which a band, or every band, is grossly wrong."""
+    def check(self, is_strict: bool) -> None:
+        """Refuse a sky in which a band, or every band, is grossly wrong: in its unit, or in any way."""
+        if not is_strict:
+            return check_units(self.sky)
+        check_whole(self.sky)
+        check_units(self.sky)
         if "T" in self.sky.witness:
             faults.check_each_band(self._probe("T", (2, PAPER_LMAX)), self.sky.names)
         lmax = self.sky.resolution.lmax
@@ -81,10 +86,12 @@ class Guard:
     def harmful_errors(self, domain: Domain) -> np.ndarray | None:
         """The bands' gain errors, if they cost the exact minimum some of its CMB."""
         found = self._responses(domain.solve(0.0)[0], domain, None)
-        unexplained = {
-            span: one.clear_loss - one.foreground_loss - self._chance(domain, span)
-            for span, one in found.items()
-        }
+        losses = {span: one.clear_loss - one.foreground_loss for span, one in found.items()}
+        if (
+            max(losses.values()) <= TOLERATED_LOSS
+        ):  # as it mostly is, and chance is slow to work out
+            return None
+        unexplained = {span: loss - self._chance(domain, span) for span, loss in losses.items()}
         worst = max(found, key=lambda span: unexplained[span])
         if found[worst].probe.bands.sum() <= 2:  # then a gain error and a foreground look the same
             return None
@@ -136,8 +143,12 @@ class Guard:
 
     def _chance(self, domain: Domain, span: Bin) -> float:
         """A loss that chance correlation will hardly exceed, averaged over the probed regions."""
-        sizes = [size for size in domain.sizes if size.bin == span]
-        losses = [(size.free_weights + CHANCE_MARGIN) / size.effective_modes for size in sizes]
+        losses = []
+        for multipoles, _, free, modes, bias in domain.reports(0.0):
+            # A fit that weighs modes unevenly has fewer to go on. Its bias says how many.
+            unevenness = max(-bias * modes / max(free, 1), 1)
+            if multipoles == span:
+                losses.append((free + CHANCE_MARGIN) / modes * unevenness**0.5)
         return float(self.layout.shares(self._pixels) @ losses)
 
     def _pixels(self, nside: int) -> np.ndarray:

@@ -48,9 +48,7 @@ class Cell:
 
     @cached_property
     def sky_fraction(self) -> float:
-        """The fraction of the sky that evenly weighted pixels would need for the same variance."""
-        weight = self.pixel_weight
-        return 1.0 if weight is None else float(1 / (len(weight) * (weight @ weight)))
+        return sky_fraction(self.pixel_weight)
 
     @property
     def effective_modes(self) -> float:
@@ -135,6 +133,13 @@ class Layout:
         widest = BLEND_DEG_TIMES_LMAX / self.resolution.lmax
         seen = replace(self.resolution, beam_deg=min(self.resolution.beam_deg, widest))
         return seen.to_modes(np.einsum("fp,fp->p", factors, seen.to_maps(modes)))
+
+
+def sky_fraction(weight: np.ndarray | None) -> float:
+    """The fraction of the sky that evenly weighted pixels would need for the same variance."""
+    if weight is None:
+        return 1.0
+    return float(weight.mean() ** 2 / np.mean(weight**2)) if weight.any() else 0.0
 
 
 def _in_bin(resolution: Resolution, multipoles: Bin) -> np.ndarray:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .cells import sky_fraction
 from .patches import Tiles, interpolate
 
 CAUTION = 1.5  # a gain must be this many times what chance gives, before it counts at all
@@ -95,11 +96,6 @@ class LocalFit:
         total += np.square(x @ root).sum(axis=1) @ self.tiles.area
         area = self.tiles.area.sum()
         return Solution(x @ self.basis, total / area, bias @ self.tiles.area / area)
-
-
-def sky_fraction(u: np.ndarray) -> float:
-    """The fraction of the sky that evenly counted pixels would need for the same variance."""
-    return float(u.mean() ** 2 / np.mean(u**2)) if u.any() else 0.0
 
 
 def _tile_nside(patch_fraction: float, pixels: int) -> int:

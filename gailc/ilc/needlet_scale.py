@@ -11,8 +11,8 @@ from ..errors import InputError, naming
 from ..parallel import cached_property
 from ..sky.sky import Sky
 from . import shrinkage
-from .cells import Bin, CellReport, Layout
-from .local_fit import TILE_NSIDES, LocalFit, sky_fraction
+from .cells import Bin, CellReport, Layout, sky_fraction
+from .local_fit import TILE_NSIDES, LocalFit
 from .patches import interpolate, weighted_sum
 from .space import best_weights, compress, whitened
 from .variances import Filtered
@@ -202,18 +202,12 @@ class Scale:
 
     def _prior(self, u: np.ndarray) -> np.ndarray:
         """The root of the penalty of `shrunk_variance`, where the CMB has unit variance."""
-        sky, bands = self.sky, self.bands
         if "shrunk_variance" not in self.terms:
-            return np.empty((bands.sum(), 0))
-        if sky.noise_cl is None:
-            raise InputError(
-                "shrunk_variance needs the noise: give each band its depth or noise_cl."
-            )
+            return np.empty((self.bands.sum(), 0))
         modes = effective_modes(self.window**2) * sky_fraction(u)
-        data = compress(self._maps * np.sqrt(modes * u / u.sum()))
-        noise = np.sqrt(modes * _total(sky.noise_cl[bands] * self._whiten**2) / (4 * np.pi))
-        freqs = np.where(sky.is_template, np.nan, sky.freqs_ghz)[bands]
-        root = shrinkage.prior(data, noise, freqs, self.constraints[:, bands])
+        data = self._maps * np.sqrt(modes * u / u.sum())
+        weight = modes * self.window**2 / _total(self.window**2)
+        root = shrinkage.prior(self.sky, self.bands, data, weight, self.constraints[:, self.bands])
         share = self.terms["shrunk_variance"] * _total(self.window**2) / _total(self._cmb_power)
         return root * np.sqrt(share / modes)
 

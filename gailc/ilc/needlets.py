@@ -18,8 +18,7 @@ from ..errors import MAX_NSIDE, InputError, check_count
 from ..parallel import check_cancelled
 from ..sky.sky import Sky
 from ..sky.theory import theory_cl
-from .cells import Bin, CellReport, Layout, Pixels
-from .local_fit import sky_fraction
+from .cells import Bin, CellReport, Layout, Pixels, sky_fraction
 from .needlet_scale import AMPLE_MODES_PER_WEIGHT, Scale, ScaleFit
 from .problems import MODES_PER_WEIGHT
 from .windows import cosine_windows, default_peaks, fewest_modes
@@ -28,7 +27,7 @@ MAX_SCALES = 16
 # In B the foregrounds that are left outshine lensing on large scales, as tensors with about this r
 # would. A fit does best when modes are weighed by their whole power.
 RESIDUAL_AS_R = 0.004
-MAX_BYTES = 3.5e9  # regions may not take a cleaning past this
+MAX_LOAD = 1_850_000  # regions × bands² × lmax, which take about 3 GB
 
 
 @dataclass(frozen=True)
@@ -70,14 +69,10 @@ def _checked_peaks(given: Any) -> tuple[int, ...]:
     return peaks
 
 
-def check_memory(sky: Sky, needlets: Needlets, regions: int, masked: bool) -> None:
-    """Refuse more regions than fit: each keeps a covariance for every tile of every small scale."""
-    bands, npix, lmax = len(sky.names), sky.resolution.npix, sky.resolution.lmax
-    ends = [*(needlets.peaks or default_peaks(lmax, 0))[1:], lmax]
-    tiles = sum(12 * (32 if end > 128 else 16) ** 2 for end in ends)
-    zones = 2 if masked else 1  # a region's part in the cut has weights of its own
-    each_region = 16 * zones * tiles * bands**2 + 24 * npix
-    most = max(3, int((MAX_BYTES - 56 * bands * npix) // each_region))
+def check_memory(sky: Sky, regions: int, masked: bool) -> None:
+    """Refuse more regions than fit: each keeps a covariance of the bands in every tile and scale."""
+    bands, zones = len(sky.names), 2 if masked else 1  # a region's part in the cut has its own
+    most = max(3, MAX_LOAD // (zones * bands**2 * sky.resolution.lmax))
     if regions > most:
         raise InputError(
             f"With needlets, {bands} bands at Nside {sky.resolution.nside} leave memory for {most} "
@@ -101,18 +96,16 @@ class NeedletDomain:
         needlets: Needlets,
         terms: Mapping[Any, float],
         constraints: np.ndarray,
-        mask: np.ndarray | None,
-        regions: np.ndarray | None,
+        layout: Layout,
     ) -> "NeedletDomain":
         """Check the settings against the sky. Nothing is transformed until it is needed."""
         lmax = sky.resolution.lmax
         if sky.field == "B":
             tensors = theory_cl(lmax, "B", r=RESIDUAL_AS_R) - theory_cl(lmax, "B")
             sky = replace(sky, theory_cl=sky.theory_cl + tensors)
-        layout = Layout(sky.resolution, None, regions, mask)
         free = max(1, len(sky.names) - len(constraints))
         usual, least = AMPLE_MODES_PER_WEIGHT * free, MODES_PER_WEIGHT * free
-        kept = 1.0 if mask is None else sky_fraction(mask)
+        kept = sky_fraction(layout.mask)
 
         peaks = tuple(needlets.peaks or default_peaks(lmax, usual / kept))
         if len(peaks) > 1 and peaks[-2] >= lmax:
@@ -142,10 +135,6 @@ class NeedletDomain:
     def windows(self) -> np.ndarray:
         """(scales, lmax + 1). Their squares sum to 1."""
         return np.array([scale.window for scale in self.scales])
-
-    @property
-    def sizes(self) -> tuple[CellReport, ...]:
-        return self.reports(0.0)
 
     def reports(self, restraint: float) -> tuple[CellReport, ...]:
         """One for each scale and region."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,10 +40,7 @@ class _Sum(NamedTuple):
     terms: list[tuple[float, ga.Cost]]
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
-        total = np.zeros(len(weights))
-        for factor, term in self.terms:
-            total += factor * term(weights)
-        return total
+        return np.sum([factor * term(weights) for factor, term in self.terms], axis=0)
 
 
 class CellDomain:
@@ -51,34 +49,27 @@ class CellDomain:
     def __init__(
         self, sky: Sky, layout: Layout, terms: Mapping[Term, float], constraints: np.ndarray
     ) -> None:
-        self.sky, self.layout, self._constraints = sky, layout, constraints
-        factors = {str(term): factor for term, factor in terms.items() if term in VARIANCES}
+        self.sky, self.layout = sky, layout
+        factors: dict[Any, float] = {
+            term: factor for term, factor in terms.items() if term in VARIANCES
+        }
         factors = factors or {starting_variance(terms): 1.0}  # any other cost starts from one
-        self._factors = factors
+        # The same cells and variances on another sky.
+        self.on = partial(CellDomain, layout=layout, terms=factors, constraints=constraints)
         filtered: dict[object, dict[Filtered, float]] = {}
         self.variances, self.constraints = [], []
-        self.sizes: list[CellReport] = []  # the reports without their biases, which take longer
         for cell in layout.cells:
             # A band that does not resolve the whole bin gets no weight in it.
             unresolved = np.eye(len(sky.names))[sky.reach < cell.bin[1]]
             rows = np.vstack([constraints, unresolved])
-            free = len(sky.names) - len(rows)
-            _check_modes(cell, free)
+            _check_modes(cell, free=len(sky.names) - len(rows))
             if cell.bin not in filtered:
                 filtered[cell.bin] = {
                     Filtered(sky, name, cell.selected): k for name, k in factors.items()
                 }
-            variance = Variance.of(cell, filtered[cell.bin], rows)
-            self.variances.append(variance)
+            self.variances.append(Variance.of(cell, filtered[cell.bin], rows))
             self.constraints.append(rows)
-            self.sizes.append(
-                CellReport(cell.bin, cell.region, free, variance.counted_modes, np.nan)
-            )
         self._bowls: dict[float, list[Problem]] = {}
-
-    def on(self, sky: Sky) -> "CellDomain":
-        """The same cells and variances on another sky."""
-        return CellDomain(sky, self.layout, dict(self._factors.items()), self._constraints)
 
     def bowls(self, restraint: float) -> list[Problem]:
         """Each cell's problem with its variances alone."""

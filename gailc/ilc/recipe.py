@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 from .. import ga, harmonics
 from ..errors import MAX_SEED, InputError, check_count
 from ..parallel import one_blas_thread
-from ..sky.checks import check_units, check_whole
 from ..sky.resolution import Resolution
 from ..sky.sky import Inputs, Sky
 from .calibration import Domain, Guard
@@ -87,9 +86,8 @@ class Recipe:
         is_number = isinstance(self.restraint, Real) and not isinstance(self.restraint, bool)
         if not (0 <= float(self.restraint) < math.inf if is_number else self.restraint == "auto"):
             raise InputError(f"restraint must be 'auto', or zero or more; not {self.restraint!r}.")
-        if getattr(self.solver, "trace", False) and not (
-            self.bins is None and self.regions is None
-        ):
+        is_split = self.bins is not None or self.regions is not None
+        if is_split and getattr(self.solver, "trace", False):
             raise InputError("trace follows one population, so it cannot go with bins or regions.")
 
     def _check_needlets(self) -> None:
@@ -132,16 +130,11 @@ class Recipe:
     def layout(self, resolution: Resolution) -> Layout:
         """The bins, regions and mask at one resolution. An ensemble of skies lays them out once."""
         if resolution not in self._layouts:
+            regions, mask = self.regions, self.mask
             bins = None if self.bins is None else tuple(self.bins)
-            shares = (
-                None if self.regions is None else shares_of(np.asarray(self.regions), resolution)
-            )
-            mask = (
-                None
-                if self.mask is None
-                else harmonics.regrade(np.asarray(self.mask), resolution.nside)
-            )
-            self._layouts[resolution] = Layout(resolution, bins, shares, mask)
+            shares = None if regions is None else shares_of(np.asarray(regions), resolution)
+            kept = None if mask is None else harmonics.regrade(np.asarray(mask), resolution.nside)
+            self._layouts[resolution] = Layout(resolution, bins, shares, kept)
         return self._layouts[resolution]
 
     @one_blas_thread()
@@ -154,7 +147,7 @@ class Recipe:
         constraints = constraints_for(sky, self.deproject)
         guard = Guard(sky, self.layout(sky.resolution), constraints)
         if not sky.is_trusted:
-            self._check_bands(guard)
+            guard.check(is_strict=self.restraint == "auto")
         domain, gain_errors = self._domain(sky, constraints), None
         restraint = 0.0 if self.restraint == "auto" else float(self.restraint)
         if self.restraint == "auto" and (measured := guard.harmful_errors(domain)) is not None:
@@ -172,22 +165,15 @@ class Recipe:
         ]
         return Plan(sky, self, domain, guard, restraint, gain_errors, problems, searches)
 
-    def _check_bands(self, guard: Guard) -> None:
-        if self.restraint == "auto":
-            check_whole(guard.sky)
-        check_units(guard.sky)
-        if self.restraint == "auto":
-            guard.check()
-
     def _domain(self, sky: Sky, constraints: np.ndarray) -> Domain:
         """The sky split into needlets or cells."""
         needlets = self.needlets_at(sky.resolution.lmax)
         if needlets and self.regions is not None:
             count = len(labels_of(np.asarray(self.regions)))
-            check_memory(sky, needlets, count, masked=self.mask is not None)
+            check_memory(sky, count, masked=self.mask is not None)
         layout, terms = self.layout(sky.resolution), self.terms
         if needlets:
-            return NeedletDomain.of(sky, needlets, terms, constraints, layout.mask, layout.regions)
+            return NeedletDomain.of(sky, needlets, terms, constraints, layout)
         return CellDomain(sky, layout, terms, constraints)
 
     @one_blas_thread()
@@ -199,16 +185,12 @@ class Recipe:
 
     def report_other_inputs(self, sky: Sky) -> None:
         """Warn if the recipe was saved with a sky that had other inputs than this one."""
-        if self.made_on is not None:
-            known = self.made_on.checksums.values()
-            if others := [
-                name for name, found in sky.inputs.checksums.items() if found not in known
-            ]:
-                logging.getLogger("gailc").warning(
-                    "The recipe was saved with other inputs, those of %r. These differ: %s.",
-                    self.made_on.name,
-                    ", ".join(others),
-                )
+        if self.made_on is None:
+            return
+        name, known = self.made_on.name, self.made_on.checksums.values()
+        if others := [key for key, found in sky.inputs.checksums.items() if found not in known]:
+            message = "The recipe was saved with other inputs, those of %r. These differ: %s."
+            logging.getLogger("gailc").warning(message, name, ", ".join(others))
 
     def choices(self) -> dict[str, Any]:
         """The arguments of `gailc.clean` that make this recipe."""
@@ -256,15 +238,12 @@ class Plan:
 
         `p_mut` and `seed` take the place of the recipe's. `sky_index` numbers an ensemble's skies.
         """
-        jobs = []
+        jobs, seed = [], self.recipe.seed if seed is None else seed
         for cell, search in enumerate(self.searches):
             if p_mut is not None and isinstance(search, PaperSearch):
                 search = search.at_rate(p_mut)
             key = (0 if sky_index is None else sky_index + 1, cell)
-            stream = np.random.SeedSequence(
-                self.recipe.seed if seed is None else seed, spawn_key=key
-            )
-            jobs.append(partial(search, stream))
+            jobs.append(partial(search, np.random.SeedSequence(seed, spawn_key=key)))
         return jobs
 
     def result(
@@ -280,12 +259,5 @@ class Plan:
             object.__setattr__(recipe, "solver", solver_for(recipe.solver, {"p_mut": p_mut}))
         if seed is not None:
             object.__setattr__(recipe, "seed", seed)
-        return Result(
-            self.sky,
-            recipe,
-            self.domain,
-            self.guard,
-            self.restraint,
-            self.gain_errors,
-            tuple(outcomes),
-        )
+        shared = self.domain, self.guard, self.restraint, self.gain_errors
+        return Result(self.sky, recipe, *shared, tuple(outcomes))

@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 
 from .. import ga, harmonics
 from ..errors import InputError
-from ..parallel import cached_property, one_blas_thread
+from ..parallel import cached_property
 from ..sky.sky import Sky
 from ..sky.units import map_in_uk
 from .calibration import Domain, Guard
 from .cells import CellReport, Layout
 from .costs import LostFunction
-from .needlets import NeedletDomain
 from .probe import probed_pixels
 from .solvers import Analytic, solver_for
 from .transfer import transfer
@@ -76,18 +75,12 @@ class Result:
         """
         if not self._is_restored:
             return np.ones(self.sky.resolution.lmax + 1)
-        return self.kept_in(probed_pixels(self.layout.mask, self.sky.resolution.nside))
-
-    def kept_in(self, where: np.ndarray, repeats: int = 1) -> np.ndarray:
-        """The share of the CMB that the weighted sum keeps at each ℓ, under this map of weights."""
-        domain = self.domain
-        parts = domain.scales if isinstance(domain, NeedletDomain) else [domain]
-        with one_blas_thread():
-            return transfer(parts, self.restraint, where, repeats)
+        where = probed_pixels(self.layout.mask, self.sky.resolution.nside)
+        return transfer(self.domain, self.restraint, where)
 
     @property
     def _is_restored(self) -> bool:
-        return self.sky.field != "T" and isinstance(self.domain, NeedletDomain)
+        return self.sky.field != "T" and not self.outcomes
 
     def apply(self, other: Sky | ArrayLike) -> np.ndarray:
         """Combine other maps of the same bands, such as noise or a half mission, with these weights.
@@ -127,9 +120,7 @@ class Result:
         """The share of the CMB that gain errors leave, without the loss to chance."""
         errors = self.gain_errors
         if errors is None and (self.restraint or self.recipe.restraint != "auto"):
-            errors = self.guard.harmful_errors(
-                self.domain
-            )  # there may be some that were not nulled
+            errors = self.guard.harmful_errors(self.domain)  # which were not nulled
         return self.guard.response(self.weights, self.domain, errors)
 
     def _chance_loss(self) -> float:

@@ -20,39 +20,28 @@ from ..errors import InputError
 from ..galaxy import seds
 from ..galaxy.bandpass import cmb_per_rj
 from ..sky.sky import Sky
-from .cells import Cell
 from .space import NULL, band_sizes, best_weights, compress, whitened
 
 LOG_ALPHA = np.log(np.geomspace(1e-2, 1e2, 9))
 LOG_GAMMA = np.log(np.geomspace(1e-2, 1e4, 7))
 
 
-def penalty(sky: Sky, cell: Cell, design: np.ndarray, constraints: np.ndarray) -> np.ndarray:
-    """A matrix P such that |w @ P|² is the penalty to add to σ² = |w @ design|²."""
-    if sky.noise_cl is None:
-        raise InputError("shrunk_variance needs the noise: give each band its depth or noise_cl.")
-    # In these units the CMB has unit variance along every direction, whatever the sky fraction.
-    unit = np.sqrt(cell.sky_fraction)
-    ell = np.arange(cell.bin[0], cell.bin[1] + 1)
-    resolved = ell <= sky.reach[:, None]
-    noise = np.sqrt(
-        np.where(resolved, sky.noise_cl[:, ell], 0) @ ((2 * ell + 1) / sky.theory_cl[ell])
-    )
-    freqs = np.where(sky.is_template, np.nan, sky.freqs_ghz)
-    return prior(design * unit, noise * unit, freqs, constraints) / unit
-
-
 def prior(
-    data: np.ndarray, noise: np.ndarray, freqs_ghz: np.ndarray, constraints: np.ndarray
+    sky: Sky, bands: np.ndarray, data: np.ndarray, weight: np.ndarray, constraints: np.ndarray
 ) -> np.ndarray:
-    """The same, where |w @ data|² is σ² summed over independent modes.
+    """A matrix P such that |w @ P|² is the penalty to add to |w @ data|², for the chosen `bands`.
 
-    `noise` is the root of each band's noise in that sum. A template has NaN as its frequency.
+    That is σ² summed over independent modes, of which the fit has `weight` times those of each ℓ.
     """
+    if sky.noise_cl is None:
+        raise InputError("shrunk_variance needs the noise: give each band its depth_uk_arcmin.")
+    count = (2 * np.arange(len(weight)) + 1) * weight
+    noise = np.sqrt(sky.noise_cl[bands, 2:] @ (count[2:] / sky.theory_cl[2:]))
     data = compress(data)
     # How much of a spectrum a template holds is unknown, so with one the noise is the whole prior.
-    has_template = np.isnan(freqs_ghz).any()
-    spectra = data[:, :0] if has_template else _at_most_in(data, _galactic_spectra(*freqs_ghz))
+    spectra = data[:, :0]
+    if not sky.is_template[bands].any():
+        spectra = _at_most_in(data, _galactic_spectra(*sky.freqs_ghz[bands]))
 
     space = whitened(data, constraints)
     fitted = best_weights(data, space)

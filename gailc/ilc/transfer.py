@@ -5,37 +5,28 @@ of that loss on the largest scales. So a faint known CMB is added, and the weigh
 how much of it they remove is how much they removed of the real one, whatever its spectrum.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Protocol, Self
+from typing import Any
 
 import numpy as np
 
 from .. import harmonics
-from ..parallel import check_cancelled
-from ..sky.sky import Sky
+from ..parallel import check_cancelled, one_blas_thread
+from .calibration import Domain
+from .needlets import NeedletDomain
 
 FAINT = 0.1  # the added CMB's amplitude at ℓ = 2, over the theory's
 TRIALS = 4  # for the first part, which has fewest modes. Each later one has a quarter as many
 
 
-class Part(Protocol):
-    """A needlet scale, or all the cells. The parts' clean modes add up."""
-
-    @property
-    def sky(self) -> Sky: ...
-    def on(self, sky: Sky) -> Self: ...
-    def solve(self, restraint: float) -> Sequence[Any]: ...
-    def combine(self, weights: Any, modes: np.ndarray) -> np.ndarray: ...
-
-
-def transfer(
-    parts: Sequence[Part], restraint: float, where: np.ndarray, repeats: int
-) -> np.ndarray:
+@one_blas_thread()
+def transfer(domain: Domain, restraint: float, where: np.ndarray, repeats: int = 1) -> np.ndarray:
     """The mean slope of the clean sky on the CMB, from ℓ = 0. `where` weighs the pixels.
 
     Four times the `repeats` halve its error.
     """
+    # The parts' clean modes add up.
+    parts: tuple[Any, ...] = domain.scales if isinstance(domain, NeedletDomain) else (domain,)
     sky = parts[0].sky
     ells, rng = sky.resolution.ells, np.random.default_rng(0)
     size = FAINT * np.sqrt(2 / ells)  # the many small modes must not drown the few large ones
@@ -56,6 +47,5 @@ def transfer(
 def by_octave(values: np.ndarray, ells: np.ndarray) -> np.ndarray:
     """A smooth function of ℓ, from 0, through the means of the modes in each octave."""
     octave = np.log2(ells - 1).astype(int)  # 2, 3-4, 5-8, …
-    count = np.bincount(octave)
-    centres, means = (np.bincount(octave, one) / count for one in (np.log(ells), values))
+    centres, means = (np.bincount(octave, x) / np.bincount(octave) for x in (np.log(ells), values))
     return np.interp(np.log(np.arange(ells.max() + 1).clip(1)), centres, means)

@@ -4,7 +4,7 @@ A is never formed, since its condition number reaches 1e13. The code holds a squ
 a matrix `root` with A = root @ root.T, so that the cost is |w @ root|².
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -76,7 +76,7 @@ class Variance(NamedTuple):
     """A weighted sum of variances in one cell."""
 
     cell: Cell
-    terms: Sequence[tuple[float, Filtered]]
+    terms: Mapping[Filtered, float]
     data: np.ndarray  # the square root of A
     prior: np.ndarray  # and of the penalty of `shrunk_variance`
     cmb_cost: np.ndarray  # what a pure CMB is expected to cost in each mode
@@ -91,19 +91,13 @@ class Variance(NamedTuple):
             sky, root = filtered.sky, filtered.root(cell)
             data.append(np.sqrt(factor) * root)
             if filtered.name == "shrunk_variance":
-                prior.append(np.sqrt(factor) * shrinkage.penalty(sky, cell, root, constraints))
+                # In these units the CMB has unit variance along every direction.
+                unit = np.sqrt(cell.sky_fraction)
+                weight = unit**2 * harmonics.spectrum(1.0 * cell.selected)
+                penalty = shrinkage.prior(sky, sky.reach > 0, root * unit, weight, constraints)
+                prior.append(np.sqrt(factor) * penalty / unit)
             cmb_cost += factor * np.square(filtered.filter * sky.cmb_sigma)
-        terms = [(factor, filtered) for filtered, factor in factors.items()]
-        return cls(cell, terms, np.hstack(data), np.hstack(prior), cmb_cost)
-
-    @property
-    def counted_modes(self) -> float:
-        """The modes that limit chance correlation, as the whitened map shows it.
-
-        The plain variance fits to fewer than the cell has, for it weighs them unevenly.
-        """
-        fitted = self.cmb_cost.sum() ** 2 / (self.cmb_cost @ self.cmb_cost)
-        return float(self.cell.sky_fraction * np.sqrt(fitted * self.cell.selected.sum()))
+        return cls(cell, factors, np.hstack(data), np.hstack(prior), cmb_cost)
 
     def root(self, restraint: np.ndarray) -> np.ndarray:
         """The square root of the whole cost.
@@ -120,9 +114,8 @@ class Variance(NamedTuple):
         """
         if not len(space.axes):
             return 0.0
-        overlap = np.sum(
-            [k * term.overlap(self.cell, space.axes) for k, term in self.terms], axis=0
-        )
+        parts = [k * term.overlap(self.cell, space.axes) for term, k in self.terms.items()]
+        overlap = np.sum(parts, axis=0)
         caught = overlap @ overlap.T
         templates = space.axes @ self.data
         lost = 2 * np.trace(caught) - np.trace(templates @ templates.T @ caught)

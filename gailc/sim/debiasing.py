@@ -10,10 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import harmonics
+
 # On other Galaxies than the twins', ln(polarised foregrounds left / the twins') is about
 # UNDERSTATED × (1 + ln(PIVOT / ℓ)), where the second term is for ℓ < PIVOT. Each term is as unsure.
 UNDERSTATED, PIVOT = 0.25, 60
 PENALTY_SCATTER = 0.3  # between twins whose foregrounds are equally hard
+TINY = 1e-300  # stands for a power of zero, so that we can take its logarithm
 CLEAR_DEPARTURE = 3.0  # standard errors, below which the sky is taken to follow the theory
 
 
@@ -32,34 +35,38 @@ class Powers(NamedTuple):
         return self.measured - self.noise - self.foregrounds
 
 
-def matched(penalties: np.ndarray, powers: np.ndarray) -> tuple[np.ndarray, float]:
-    """Factors on the twins' foreground powers that make them the sky's, and the error of their ln.
+def matched(
+    foregrounds: np.ndarray, sizes: np.ndarray, field: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The twins' `foregrounds`, (twins, modes), scaled to what the sky should have; and their doubts.
 
-    `penalties` are ln(a twin's noise power over the sky's), so the sky is where they are 0.
+    Each twin has three `sizes`: the power of its noise under the sky's weights, the same under its
+    own, and that of its foregrounds. The sky is where the first two are equal.
     """
-    x, y = penalties - penalties.mean(), np.log(powers.clip(1e-300))
-    slope = max(x @ y / (x @ x + PENALTY_SCATTER**2), 0)
-    sky = np.clip(0, penalties.min(), penalties.max())
-    return np.exp(slope * (sky - penalties)), float(slope * abs(penalties.mean()) / 2)
+    noise, own_noise, left = sizes.T
+    penalty = np.log((own_noise + TINY) / (noise + TINY))
+    centred = penalty - penalty.mean()
+    slope = max(centred @ np.log(left + TINY) / (centred @ centred + PENALTY_SCATTER**2), 0)
+    by_twin = slope * (np.clip(0, penalty.min(), penalty.max()) - penalty)
 
-
-def foreground_prior(field: str, lmax: int, doubt: float) -> tuple[np.ndarray, np.ndarray]:
-    """A factor on the matched twins' power, and the `foreground_doubts` of the result."""
-    size = np.ones(lmax - 1)
+    lmax = harmonics.lmax_of(foregrounds)
     tilt = np.log(PIVOT / np.arange(2, lmax + 1)).clip(0)
-    factor = size if field == "T" else np.exp(UNDERSTATED * (size + tilt))
-    return factor, np.array([np.hypot(UNDERSTATED, doubt) * size, UNDERSTATED * tilt])
+    by_mode = (field != "T") * UNDERSTATED * (1 + tilt[harmonics.ells(lmax) - 2])
+    size = np.hypot(UNDERSTATED, slope * penalty.mean() / 2)  # the slope may be off by half
+    doubts = np.array([np.full(len(tilt), size), UNDERSTATED * tilt])
+    return foregrounds * np.exp((by_twin[:, None] + by_mode) / 2), doubts
 
 
 def covariances(
-    powers: Powers, residual: np.ndarray, chance: np.ndarray, cosmic: np.ndarray
+    powers: Powers, twins: np.ndarray, cosmic: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of `powers.cmb` about the spectrum of the sky's own CMB, and of that about the true C_ℓ.
 
-    residual: (twins, ℓ), the spectra of the twins' noise and foregrounds together.
-    chance: what the product of those with each twin's CMB adds to its spectrum.
+    twins: (3, twins, ℓ), the spectra of their CMB, of their residual, and of the sum of the two.
     cosmic: the covariance of a sky that follows the theory.
     """
+    cmb, residual, clean = twins
+    chance = clean - cmb - residual  # the product of the CMB and the residual
     # These do not average down over ℓ.
     doubts = np.vstack(
         [powers.noise_doubt * powers.noise, powers.foreground_doubts * powers.foregrounds]
@@ -73,16 +80,8 @@ def covariances(
     # Both grow with the CMB's power, in each octave that clearly departs from the theory.
     excess = np.ones(len(cosmic))
     usual = cleaning(excess) + cosmic
-    for weights in octave_means(len(cosmic)) / powers.theory:
+    for weights in harmonics.log_bins(len(cosmic) + 1, growth=2)[:, 2:] / powers.theory:
         ratio = weights @ powers.cmb
         if (ratio - 1) ** 2 > CLEAR_DEPARTURE**2 * (weights @ usual @ weights):
             excess[weights > 0] = max(ratio, 0)
     return cleaning(excess), cosmic * np.outer(excess, excess)
-
-
-def octave_means(count: int) -> np.ndarray:
-    """Rows that average `count` multipoles over the modes of each octave of ℓ."""
-    ell = np.arange(2, count + 2)
-    octave = np.log2(ell - 1).astype(int)
-    weights = (octave == np.unique(octave)[:, None]) * (2 * ell + 1)
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

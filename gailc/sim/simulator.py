@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,9 @@ from ..sky.theory import check_theory, theory_cl
 LONE_SKY = 2**32 - 1
 MIN_GAIN = 0.1  # anything less was meant as an error, not a factor
 MAX_GAIN_SCATTER = 0.2
+# What `Simulator.like` takes from a sky.
+LIKE = ("freqs_ghz", "names", "is_template", "reach", "theory_cl", "theory_name")
+LIKE_NOISE = ("depth_uk_arcmin", "noise_cl")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -32,17 +36,14 @@ class SimulatedSky(Sky):
 
     @classmethod
     def of(
-        cls,
-        foregrounds: Sky,
-        cmb: np.ndarray,
-        noise: np.ndarray,
-        gains: np.ndarray,
-        rng: np.random.Generator,
+        cls, foregrounds: Sky, rng: np.random.Generator, gains: Any = 1.0, gain_scatter: Any = 0.0
     ) -> "SimulatedSky":
-        """Observe a sky that holds only foregrounds, with this CMB behind it.
+        """Draw a CMB, noise and gains for a sky that holds only foregrounds.
 
-        E and B come together, so `rng` draws the CMB and the noise of the other one.
+        E and B come together, so the other one is drawn too, as its witness.
         """
+        cmb, noise = rng.normal(0, foregrounds.cmb_sigma), draw_noise(foregrounds, rng)
+        gains = gains * (1 + gain_scatter * rng.normal(size=len(noise)))
         response, resolution = gains[:, None] * is_resolved(foregrounds), foregrounds.resolution
         observed = response * foregrounds.modes
         known = {field.name: getattr(foregrounds, field.name) for field in fields(Sky)}
@@ -50,7 +51,7 @@ class SimulatedSky(Sky):
         known |= {"cmb_modes": cmb, "witness": {}}
         for other, modes in foregrounds.witness.items():
             sigma = np.sqrt(theory_cl(resolution.lmax, other))[resolution.ells]
-            modes = modes + np.outer(foregrounds.cmb_sed, sigma * rng.normal(size=len(sigma)))
+            modes = modes + np.outer(foregrounds.cmb_sed, rng.normal(0, sigma))
             known["witness"][other] = response * modes + draw_noise(foregrounds, rng)
         return cls(**known, foreground_modes=observed, noise_modes=noise, gains=gains)
 
@@ -157,39 +158,15 @@ class Simulator:
 
         It is noise-free if `sky` has no depths. Templates are carried over as they are.
         """
-        is_band = ~sky.is_template
-        simulator = cls(
-            foregrounds,
-            field=sky.field,
-            theory_cl=sky.theory_cl,
-            freqs_ghz=np.where(is_band, sky.freqs_ghz, sky.freqs_ghz[is_band][0]),
-            depth_uk_arcmin=0.0,
-            names=sky.names,
-            noise=sky.noise_cl is not None,
-            nside=sky.resolution.nside,
-            beam_deg=sky.resolution.beam_deg,
-            lmax=sky.resolution.lmax,
-        )
-        made = simulator.foreground_sky
-        simulator.foreground_sky = replace(
-            made,
-            modes=np.where(is_band[:, None], made.modes * is_resolved(sky), sky.modes),
-            witness={
-                other: np.where(is_band[:, None], modes, _as_in(sky, other))
-                for other, modes in made.witness.items()
-            },
-            freqs_ghz=sky.freqs_ghz,
-            is_template=sky.is_template,
-            reach=sky.reach,
-            theory_name=sky.theory_name,
-            r=sky.r,
-        )
-        if sky.noise_cl is not None:
-            simulator.foreground_sky = replace(
-                simulator.foreground_sky,
-                depth_uk_arcmin=sky.depth_uk_arcmin,
-                noise_cl=sky.noise_cl,
-            )
+        is_band, is_noisy = ~sky.is_template, sky.noise_cl is not None
+        freqs = np.where(is_band, sky.freqs_ghz, sky.freqs_ghz[is_band][0])
+        settings: dict[str, Any] = {"field": sky.field, "noise": is_noisy, **asdict(sky.resolution)}
+        simulator = cls(foregrounds, freqs_ghz=freqs, depth_uk_arcmin=0.0, r=sky.r, **settings)
+        made, rows = simulator.foreground_sky, is_band[:, None]
+        witness = {f: np.where(rows, modes, _as_in(sky, f)) for f, modes in made.witness.items()}
+        modes = np.where(rows, made.modes * is_resolved(sky), sky.modes)
+        taken = {name: getattr(sky, name) for name in LIKE + LIKE_NOISE * is_noisy}
+        simulator.foreground_sky = replace(made, modes=modes, witness=witness, **taken)
         return simulator
 
     @property
@@ -198,12 +175,8 @@ class Simulator:
 
     def sky(self, index: int | None = None, *, seed: int = 0) -> SimulatedSky:
         """Sky number `index` of the ensemble `seed`. With no index, a sky outside every ensemble."""
-        base = self.foreground_sky
-        rng = sky_stream(seed, index, base.field)
-        cmb = base.cmb_sigma * rng.normal(size=base.cmb_sigma.shape)
-        noise = draw_noise(base, rng)
-        gains = self.gains * (1 + self.gain_scatter * rng.normal(size=len(self.gains)))
-        return SimulatedSky.of(base, cmb, noise, gains, rng)
+        rng = sky_stream(seed, index, self.foreground_sky.field)
+        return SimulatedSky.of(self.foreground_sky, rng, self.gains, self.gain_scatter)
 
 
 def _foreground_fields(
@@ -213,11 +186,9 @@ def _foreground_fields(
     field: str,
 ) -> tuple[str, dict[str, np.ndarray]]:
     """Their name, and their modes in T, or in E and B."""
-    if isinstance(given, str | Foregrounds):
+    if isinstance(given, str) or not isinstance(given, Iterable):
         model = foreground_model(given, max(64, resolution.nside))
         return model.name, model.fields(freqs, resolution.lmax, field)
-    if not isinstance(given, Iterable):
-        raise InputError("foregrounds must be a model, its name, or a map for each band.")
     sky = Sky.from_maps(given, freqs, 0, field=field, pixwin=False, **asdict(resolution))
     others = {other: _as_in(sky, other) for other in sky.witness if other != "T"}
     return "your own foregrounds", others | {field: sky.modes}

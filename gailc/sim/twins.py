@@ -10,7 +10,7 @@ from ..galaxy.variety import extragalactic, varied_galaxy
 from ..sky.sky import Sky
 from . import likeness
 from .likeness import model_nside
-from .simulator import SimulatedSky, draw_noise, sky_stream
+from .simulator import SimulatedSky, sky_stream
 
 # The scatter of the spectra over the sky, in units of the built-in Galaxy's. That is about what
 # WMAP and Planck measured, so real skies lie well inside this range.
@@ -50,20 +50,17 @@ class Twins:
         """Twin number `index` of the ensemble `seed`."""
         blank, lmax = self.blank, self.blank.resolution.lmax
         rng = sky_stream(seed, index, blank.field, *STREAM)
-        cmb = blank.cmb_sigma * rng.normal(size=blank.cmb_sigma.shape)
-        noise = draw_noise(blank, rng)
-
         variation = np.exp(rng.uniform(*np.log(VARIATION)))
         model = varied_galaxy(rng, model_nside(blank), variation, *self.brightness)
         is_band = ~blank.is_template
-        modes = np.empty(noise.shape)
+        modes = np.empty(blank.modes.shape)
         modes[is_band] = model.modes(blank.freqs_ghz[is_band], lmax, blank.field)
         if blank.field == "T":
             modes[is_band] += extragalactic(rng, blank.freqs_ghz[is_band], lmax)
         for band, (component, size) in self.traced.items():
             template = _template(model, component, blank)
             modes[band] = template * size / np.linalg.norm(template)
-        return SimulatedSky.of(replace(blank, modes=modes), cmb, noise, np.ones(len(modes)), rng)
+        return SimulatedSky.of(replace(blank, modes=modes), rng)
 
 
 def _template(model: Foregrounds, component: str, sky: Sky) -> np.ndarray:

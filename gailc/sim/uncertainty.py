@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,15 +12,18 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count
-from ..ilc.calibration import ACCEPTED_LOSS, Domain
+from ..ilc.calibration import PRECISION, Domain
+from ..ilc.cells import sky_fraction
 from ..ilc.costs import spectra_of
-from ..ilc.local_fit import sky_fraction
 from ..ilc.probe import probed_pixels
+from ..ilc.recipe import Recipe
 from ..ilc.regions import as_mask, check_frame
 from ..ilc.result import Result
+from ..ilc.transfer import transfer
 from ..sky.masked import MaskedSpectrum
 from ..sky.sky import Sky
 from . import debiasing, tensors
+from .debiasing import Powers
 from .ensemble import run_ensemble
 from .simulator import SimulatedSky, draw_noise
 from .twins import Twins
@@ -29,7 +31,8 @@ from .twins import Twins
 MAX_KEPT_MODES = 250_000_000  # of all twins together: 2 GB
 REPEATS = 6  # of the response's measurement, whose error is then small beside the twins' scatter
 PURE_SKIES_PER_TWIN = 5  # for the cosmic variance off a mask; they cost far less than twins
-Estimator = Callable[[np.ndarray], np.ndarray]  # from a batch of modes to their C_ℓ
+log = logging.getLogger("gailc")
+CANCELLED = 0.97  # a lower response is no chance loss, but the work of gain errors
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,13 +50,13 @@ class Uncertainty:
     label: str  # what was simulated, and what was assumed
     result_modes: np.ndarray  # of the result that these are the errors of
     field: str
-    powers: debiasing.Powers  # what `cl` was made from
+    powers: Powers  # what `cl` was made from
 
     def fit_r(self) -> tensors.TensorRatio:
         """The tensor-to-scalar ratio and its error, marginalised over the foregrounds left."""
         if self.field != "B":
             raise InputError('r is fitted to B modes. Clean a sky with field="B".')
-        fraction = 1.0 if self.mask is None else sky_fraction(self.mask**2)
+        fraction = sky_fraction(None if self.mask is None else self.mask**2)
         return tensors.fit_r(self.powers, fraction / (1 + 1 / self.skies))  # as the twins are few
 
     @property
@@ -106,53 +109,45 @@ def uncertainty(
     """
     if not isinstance(result, Result):
         raise InputError("Expected a Result: make one with gailc.clean.")
-    sky, lmax = result.sky, result.sky.resolution.lmax
+    sky = result.sky
     check_count("skies", skies, 2, min(MAX_SKIES, max(200, MAX_KEPT_MODES // len(result.modes))))
     check_count("seed", seed, 0, MAX_SEED)
     kept = _mask_of(result, mask)
     estimator = harmonics.spectrum if kept is None else MaskedSpectrum(kept, sky).cl
     twins = Twins.of(sky)
     noise_doubt, noise_note = _noise_doubt(result, twins)
-    is_cancelled = (
-        result.recipe.restraint != "auto" and result.gain_response < 1 - 2 * ACCEPTED_LOSS
-    )
-    gain = result.gain_response if is_cancelled else 1.0
-    options = {"seed": seed, "executor": executor, "progress": progress}
-    cmb, noise, foregrounds, doubt = _cleaned_twins(result, twins, skies, options)
-    factor, foreground_doubts = debiasing.foreground_prior(sky.field, lmax, doubt)
+    options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}
+    measure = partial(_measure, result.domain, result.weights)
+    runs = run_ensemble(twins, [_twins_recipe(result)], measure, skies, title="Twins", **options)
+    parts, sizes = zip(*(twin for (twin,) in runs), strict=True)
+    cmb, noise, foregrounds = np.stack(parts, axis=1)
+    foregrounds, doubts = debiasing.matched(foregrounds, np.array(sizes), sky.field)
 
-    # The spectrum is of the weighted sum, with what it keeps of the CMB divided out.
-    pixel_weight = np.ones(sky.resolution.npix) if kept is None else kept**2
-    response, ells = gain * result.kept_in(pixel_weight, REPEATS), sky.resolution.ells
-    left = foregrounds / response[ells] * np.sqrt(factor)[ells - 2]
-    errors = left + noise / gain
+    # The spectrum is the weighted sum's, with what gain errors and chance took divided out.
+    is_cancelled = result.recipe.restraint != "auto" and result.gain_response < CANCELLED
+    gain, ells = result.gain_response if is_cancelled else 1.0, sky.resolution.ells
+    where = np.ones(sky.resolution.npix) if kept is None else kept**2
+    response = gain * transfer(result.domain, result.restraint, where, REPEATS)
     measured = estimator(result.domain.combine(result.weights, sky.modes)) / response**2
-    powers = debiasing.Powers(
-        measured[2:],
-        estimator(noise / gain).mean(axis=0)[2:],
-        estimator(left).mean(axis=0)[2:],
-        noise_doubt[2:],
-        foreground_doubts,
-        sky.theory_cl[2:],
-    )
-    residual = estimator(errors)[:, 2:]
-    chance = (estimator(cmb + errors) - estimator(cmb))[:, 2:] - residual
-    if kept is None:
-        cosmic = np.diag(2 * powers.theory**2 / (2 * np.arange(2, lmax + 1) + 1))
-    else:
-        cosmic = _cosmic_covariance(sky, estimator, PURE_SKIES_PER_TWIN * skies, seed)
-    cleaning, cosmic = debiasing.covariances(powers, residual, chance, cosmic)
+    left = np.array([noise / gain, foregrounds / response[ells]])
+    means = estimator(left).mean(axis=1)[:, 2:]
+    powers = Powers(measured[2:], means[0], means[1], noise_doubt[2:], doubts, sky.theory_cl[2:])
+    spectra = estimator(np.array([cmb, left.sum(axis=0), cmb + left.sum(axis=0)]))[..., 2:]
+    cosmic = _cosmic_covariance(sky, kept, PURE_SKIES_PER_TWIN * skies, seed)
+    cleaning, cosmic = debiasing.covariances(powers, spectra, cosmic)
+    # `gain` is known to half of PRECISION, and enters squared.
+    cleaning += is_cancelled * (PRECISION / gain) ** 2 * np.outer(powers.cmb, powers.cmb)
 
-    in_map = (gain - 1) * cmb + noise + left * (response / result.transfer)[ells]
+    residual = (gain - 1) * cmb + noise + foregrounds / result.transfer[ells]
     return Uncertainty(
-        map=np.sqrt(sum(sky.resolution.to_maps(twin) ** 2 for twin in in_map) / skies),
+        map=np.sqrt(sum(sky.resolution.to_maps(twin) ** 2 for twin in residual) / skies),
         cl=np.pad(powers.cmb, (2, 0)),
         cl_raw=estimator(result.modes),
         cleaning_covariance=np.pad(cleaning, (2, 0)),
         cosmic_covariance=np.pad(cosmic, (2, 0)),
         mask=kept,
         cmb_modes=cmb,
-        residual_modes=in_map.astype(np.float32),
+        residual_modes=residual.astype(np.float32),
         label=f"{skies} simulated twins with varied foregrounds; {noise_note}",
         result_modes=result.modes,
         field=sky.field,
@@ -160,45 +155,27 @@ def uncertainty(
     )
 
 
-def _cleaned_twins(
-    result: Result, twins: Twins, skies: int, options: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Their CMB, noise and foregrounds, each (twins, modes); and the error of ln of the last's power."""
-    # Twins have no gain errors, so they are given the sky's own remedy for them.
+def _twins_recipe(result: Result) -> Recipe:
+    """Twins have no gain errors, so they are given the sky's own remedy for them."""
     nulled = [] if result.gain_errors is None else [result.gain_errors]
     deproject = [*spectra_of(result.recipe.deproject or []), *nulled] or None
-    recipe = replace(result.recipe, deproject=deproject, restraint=result.restraint)
-    measure = partial(_measure, result.domain, result.weights)
-    parts, sizes = zip(
-        *(
-            twin
-            for (twin,) in run_ensemble(twins, [recipe], measure, skies, title="Twins", **options)
-        ),
-        strict=True,
-    )
-    cmb, noise, foregrounds = np.stack(parts, axis=1)
-    factors, doubt = debiasing.matched(*np.transpose(sizes))
-    foregrounds *= np.sqrt(factors)[:, None]
-    return cmb, noise, foregrounds, doubt
+    return replace(result.recipe, deproject=deproject, restraint=result.restraint)
 
 
-def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, tuple[float, float]]:
-    """A twin's CMB, noise through the sky's `weights`, and foregrounds through its own.
+def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, np.ndarray]:
+    """A twin's CMB, its noise through the sky's `weights`, and its foregrounds through its own.
 
-    Then, off the plane: ln of that noise's power under its weights over the sky's, and the
-    foregrounds' power.
+    Then the powers, off the plane, of that noise, of the same through its own weights, and of those
+    foregrounds.
     """
     sky = cast(SimulatedSky, twin.sky)
     # With random signs, it is no longer the noise that the twin's weights were fitted to.
     fresh = sky.noise_modes * np.random.default_rng(0).choice([-1, 1], len(sky.cmb_modes))
-    noise = domain.combine(weights, fresh)
-    own_noise, foregrounds = (
-        twin.domain.combine(twin.weights, m) for m in (fresh, sky.foreground_modes)
-    )
-    maps = harmonics.synthesise(np.array([noise, own_noise, foregrounds]), sky.resolution.nside)
+    own = partial(twin.domain.combine, twin.weights)
+    left = np.array([domain.combine(weights, fresh), own(fresh), own(sky.foreground_modes)])
+    maps = harmonics.synthesise(left, sky.resolution.nside)
     powers = np.mean(maps[:, probed_pixels(twin.layout.mask, sky.resolution.nside)] ** 2, axis=1)
-    penalty = np.log(powers[1] / powers[0]) if powers[0] else 0.0
-    return np.array([sky.cmb_modes, noise, foregrounds], np.float32), (penalty, powers[2])
+    return np.array([sky.cmb_modes, left[0], left[2]], np.float32), powers
 
 
 def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
@@ -213,7 +190,7 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
         return doubt, "noise as stated"
 
     # It matters if it is as much as half of the cosmic variance, in any octave of ℓ.
-    means, ell = debiasing.octave_means(len(doubt) - 2), np.arange(2, len(doubt))
+    means, ell = harmonics.log_bins(len(doubt) - 1, growth=2)[:, 2:], np.arange(2, len(doubt))
     share = means @ ((doubt * harmonics.spectrum(noise))[2:] / sky.theory_cl[2:])
     if np.any(share > np.sqrt(means**2 @ (2 / (2 * ell + 1))) / 2):
         if sky.noise_cl is None:
@@ -221,9 +198,7 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
                 "The noise matters to this spectrum, and the bands cannot show it well enough. Give "
                 "each band its depth_uk_arcmin or, if its noise is not white, its noise_cl."
             )
-        logging.getLogger("gailc").warning(
-            "Errors are wider for the %s. Give each band's noise_cl.", note
-        )
+        log.warning("The errors are wider, with the %s. Give each band's noise_cl.", note)
     return doubt, note
 
 
@@ -240,9 +215,11 @@ def _mask_of(result: Result, mask: ArrayLike | str | os.PathLike[str] | None) ->
     return harmonics.regrade(as_mask(mask), result.sky.resolution.nside)
 
 
-def _cosmic_covariance(sky: Sky, estimator: Estimator, skies: int, seed: int) -> np.ndarray:
-    """The covariance of a pure CMB's spectrum, by simulation."""
-    rng, sigma = np.random.default_rng(seed), sky.cmb_sigma
-    spectra = np.array([estimator(sigma * rng.normal(size=len(sigma))) for _ in range(skies)])
-    departures = (spectra - sky.theory_cl)[:, 2:]
+def _cosmic_covariance(sky: Sky, mask: np.ndarray | None, skies: int, seed: int) -> np.ndarray:
+    """The covariance of a pure CMB's spectrum from ℓ = 2: exact, or under a mask by simulation."""
+    theory, rng = sky.theory_cl[2:], np.random.default_rng(seed)
+    if mask is None:
+        return np.diag(2 * theory**2 / (2 * np.arange(2, len(theory) + 2) + 1))
+    estimator, sigma = MaskedSpectrum(mask, sky).cl, sky.cmb_sigma
+    departures = np.array([estimator(rng.normal(0, sigma))[2:] - theory for _ in range(skies)])
     return departures.T @ departures / skies

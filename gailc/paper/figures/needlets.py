@@ -1,24 +1,22 @@
 """Beyond the paper's scales and beyond temperature: needlet weights, and B modes."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 
 import numpy as np
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from ... import harmonics
 from ...ilc.patches import interpolate
 from ...ilc.result import Result
 from ...io.tables import markdown_text
-from ...plot import DL, ELL, MARKERS, draw_maps, plain, styled
+from ...plot import ELL, MARKERS, draw_binned, draw_maps, log_axes, plain, styled
+from ...sim.uncertainty import Uncertainty
 from ...sky.sky import Sky
 from ...sky.theory import dl_per_cl
 from ..outputs import Plot
 
 DRAWN_NSIDE = 32  # weights are interpolated to at least this, as they are when used
-BIN_EDGES = (2, 5, 9, 13, 20, 29, 41, 60, 85, 121)
 
 
 @styled
@@ -102,14 +100,22 @@ def b_mode_residuals(
     for (name, cl), style in zip(signals.items(), ("-", "--"), strict=True):
         ax.plot(ell[2:], (cl * to_dl)[2:], style, color="black", linewidth=1.2, label=name)
 
-    bins = [ell[first:stop] for first, stop in pairwise(BIN_EDGES) if first < len(ell)]
-    centres = [inside.mean() for inside in bins]
+    means = harmonics.log_bins(ell[-1])
     for (name, cl), marker in zip(residuals.items(), MARKERS, strict=False):
-        binned = [np.mean((cl * to_dl)[inside]) for inside in bins]
-        ax.plot(centres, binned, marker=marker, linewidth=0.9, label=name)
-    ax.set(xscale="log", yscale="log", xlabel=ELL, ylabel=DL)
-    ax.set_xticks([tick for tick in (2, 5, 10, 20, 50, 100) if tick <= ell[-1]])
-    ax.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+        ax.plot(means @ ell, means @ (cl * to_dl), marker=marker, linewidth=0.9, label=name)
+    log_axes(ax, ell[-1])
     figure.legend(ncols=3, loc="outside upper center")
     caption = "**What cleaning leaves** at |b| > 25°, beside the B modes that are sought."
     return Plot("b_mode_residuals", caption, figure, label)
+
+
+@styled
+def b_mode_spectrum(errors: Uncertainty, sky: Sky) -> Plot:
+    """The spectrum before and after debiasing."""
+    figure = Figure(figsize=(7, 4.2))
+    ax, means = figure.subplots(), harmonics.log_bins(sky.resolution.lmax)
+    ell, raw = np.arange(len(errors.cl)), errors.cl_raw * dl_per_cl(sky.resolution.lmax)
+    ax.plot(means @ ell, means @ raw, "s", color="C1", label="clean map")
+    draw_binned(ax, "debiased", errors.cl, sky.theory_cl, errors.cl_covariance)
+    caption = f"**The spectrum of B** at |b| > 25°, from {markdown_text(errors.label)}."
+    return Plot("b_mode_spectrum", caption, figure, sky.label)
