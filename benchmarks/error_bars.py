@@ -223,6 +223,8 @@ def real() -> None:
         "noise_cl",
         "reach",
         "is_template",
+        "quadrupole_removed",
+        "variation",
     )
     wmap = replace(lite, **{name: getattr(lite, name)[:5] for name in per_band})
     for name, result in {

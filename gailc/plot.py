@@ -174,7 +174,8 @@ def draw_binned(
     is_limit = dl <= error
     draw_spectrum(ax, theory, color="black", marker="", linewidth=1.3, label="theory")
     bars = None if covariance is None else error[~is_limit]
-    ax.errorbar(ell[~is_limit], dl[~is_limit], bars, fmt="o", color="C0", label=plain(name))
+    if not is_limit.all():
+        ax.errorbar(ell[~is_limit], dl[~is_limit], bars, fmt="o", color="C0", label=plain(name))
     if covariance is not None and is_limit.any():
         limits = dl.clip(0) + 2 * error
         ax.plot(

@@ -90,8 +90,8 @@ Its σ² is {result.reduced_variance:,.0f}, where a pure CMB would give about {r
 # %% [markdown]
 # ## Error bars
 #
-# `gailc.uncertainty` cleans simulated twins of your sky by the same recipe. Their CMB, noise,
-# foregrounds and gains all differ. It gives each pixel's rms error, and a debiased spectrum with its
+# `gailc.uncertainty` cleans simulated twins of your sky by the same recipe. Their CMB, noise
+# and foregrounds all differ. It gives each pixel's rms error, and a debiased spectrum with its
 # errors.
 
 # %%

@@ -250,7 +250,7 @@ def test_b_modes_keep_the_cmb_whatever_the_theory(r, theory_r):
         slopes.append([slope(kept, truth, *span) for span in [(2, 5), (6, 12), (13, 64)]])
         unrestored.append(slope(hp.almxfl(kept, plus.transfer), truth, 13, 64))
     assert np.all(np.abs(np.mean(slopes, axis=0) - 1) < [0.1, 0.05, 0.02])  # as 8 skies can show it
-    assert np.mean(unrestored) < 0.97
+    assert np.mean(unrestored) < np.mean(slopes, axis=0)[-1] - 0.005
 
 
 def test_the_loss_of_one_set_of_weights_is_measured_as_its_closed_form(mock):

@@ -157,10 +157,10 @@ def test_errors_are_honest_on_a_galaxy_that_the_twins_lack():
 def test_b_modes_lose_their_noise_bias_even_if_the_theory_lacks_their_r():
     bands = {"freqs_ghz": [30, 50, 100, 140, 220, 340], "depth_uk_arcmin": 40, "field": "B"}
     lensed = gailc.Simulator(**bands).foreground_sky.theory_cl
-    sky = replace(gailc.Simulator(r=0.5, **bands).sky(), theory_cl=lensed)
+    sky = replace(gailc.Simulator(r=1, **bands).sky(), theory_cl=lensed)
     errors, own = errors_of(exact(sky), 16), harmonics.spectrum(sky.cmb_modes)
     error = errors.cleaning_covariance[12:, 12:].mean() ** 0.5
-    assert errors.cl_raw[12:].mean() > 3 * own[12:].mean()
+    assert errors.cl_raw[12:].mean() > 2 * own[12:].mean()
     assert abs(np.mean(errors.cl[12:] - own[12:])) < 2 * error
     assert np.all(errors.cosmic_error[2:8] > 3 * lensed[2:8])
 

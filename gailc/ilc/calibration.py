@@ -30,9 +30,7 @@ ACCEPTED_LOSS = 0.015  # once there is a calibration error, ε rises until this 
 CHANCE_MARGIN = 6  # modes that chance may take beyond one for each free weight
 PRECISION = 0.05  # a response that is less sure than this is not reported
 E_OCTAVES = (32, 64, 128)  # their ends. E is judged in the one where it stands out most
-WIDEST_SPAN = (
-    128  # only this many multipoles of a range are probed: the first, which have least noise
-)
+WIDEST_SPAN = 128  # only the first so many multipoles of a range are probed: they have least noise
 
 
 class Response(NamedTuple):
@@ -87,9 +85,7 @@ class Guard:
         """The bands' gain errors, if they cost the exact minimum some of its CMB."""
         found = self._responses(domain.solve(0.0)[0], domain, None)
         losses = {span: one.clear_loss - one.foreground_loss for span, one in found.items()}
-        if (
-            max(losses.values()) <= TOLERATED_LOSS
-        ):  # as it mostly is, and chance is slow to work out
+        if max(losses.values()) <= TOLERATED_LOSS:  # so chance, which is slow, is not needed
             return None
         unexplained = {span: loss - self._chance(domain, span) for span, loss in losses.items()}
         worst = max(found, key=lambda span: unexplained[span])
@@ -145,10 +141,10 @@ class Guard:
         """A loss that chance correlation will hardly exceed, averaged over the probed regions."""
         losses = []
         for multipoles, _, free, modes, bias in domain.reports(0.0):
-            # A fit that weighs modes unevenly has fewer to go on. Its bias says how many.
+            # A fit that weighs modes unevenly scatters more. Its bias says how unevenly.
             unevenness = max(-bias * modes / max(free, 1), 1)
             if multipoles == span:
-                losses.append((free + CHANCE_MARGIN) / modes * unevenness**0.5)
+                losses.append((free + CHANCE_MARGIN * unevenness) / modes)
         return float(self.layout.shares(self._pixels) @ losses)
 
     def _pixels(self, nside: int) -> np.ndarray:

@@ -12,9 +12,7 @@ from .. import harmonics
 from ..sky.theory import theory_cl
 from .debiasing import Powers
 
-WIGGLE = (
-    0.3  # the foregrounds' departure from a smooth spectrum in each bin, over their doubt there
-)
+WIGGLE = 0.3  # the foregrounds' departure from a smooth spectrum in a bin, over their doubt there
 DRAWS = 2000  # of the noise and foregrounds, from their priors
 TRIED = 1e-4 * np.sinh(np.linspace(-7, 10, 600))  # r may be negative, so that 0 is found unbiased
 
