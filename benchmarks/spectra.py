@@ -1,4 +1,4 @@
-"""Whether debiased spectra and r are honest, on skies that gailc's simulator did not observe."""
+"""Whether maps, spectra and r can be trusted, on skies that gailc's simulator did not observe."""
 
 import logging
 from collections.abc import Iterator
@@ -11,14 +11,14 @@ import numpy as np
 import gailc
 from gailc import harmonics
 from gailc.sky.masked import MaskedSpectrum
-from tests.other_skies import SURVEYS, Observation, latitude, observe
+from tests.other_skies import SURVEYS, Observation, latitude, observe, slope
 
 from .common import publish
 from .error_bars import NSIDE, models
 from .litebird import RANGES
 
 TWINS, SEED = 24, 100
-SKIES_OF_A_KIND, SKIES_OF_A_MODEL = 3, 6
+SKIES_OF_A_KIND, SKIES_OF_A_MODEL, SLOPE_SKIES = 3, 6, 16
 MASK = 1.0 * (np.abs(latitude(NSIDE)) > 25)
 SURVEY = {"T": "planck", "E": "litebird", "B": "litebird"}
 UNSEEN_MODELS = ("Layered", "Exotic", "Turned", "Clumpy")
@@ -77,6 +77,24 @@ def _skies(field: str, kind: int, settings: dict[str, Any]) -> Iterator[Observat
         yield observe(SURVEY[field], NSIDE, seed, galaxy=seed, **settings)
 
 
+def _slopes(field: str, r: float, theory_r: float, seed: int) -> list[float]:
+    """Half the difference from a sky with the CMB's sign flipped is the CMB that was kept."""
+    pair = [observe("litebird", NSIDE, seed, galaxy=seed, r=r, cmb_factor=x) for x in (1, -1)]
+    plus, minus = (gailc.clean(one.sky(field, nside=NSIDE, r=theory_r)).alm for one in pair)
+    return [slope((plus - minus) / 2, pair[0].true_alm(field, 2 * NSIDE), *span) for span in RANGES]
+
+
+def slopes() -> None:
+    rows = []
+    for field, r, theory_r in [("E", 0, 0), ("B", 0, 0), ("B", 0.05, 0), ("B", 0, 0.05)]:
+        found = np.array([_slopes(field, r, theory_r, SEED + i) for i in range(SLOPE_SKIES)])
+        means, errors = found.mean(axis=0), found.std(axis=0, ddof=1) / len(found) ** 0.5
+        rows.append({"field": field, "true r": f"{r:g}", "theory's r": f"{theory_r:g}"})
+        for (first, last), mean, error in zip(RANGES, means, errors, strict=True):
+            rows[-1][f"ℓ = {first}–{last}"] = f"{mean:.3f} ± {error:.3f}"
+    publish("slopes", rows, {})
+
+
 def tensors(ratios: tuple[float, ...] = (0.0, 0.004, 0.02)) -> None:
     rows = []
     for r in ratios:
@@ -105,5 +123,6 @@ def tensors(ratios: tuple[float, ...] = (0.0, 0.004, 0.02)) -> None:
 
 def main() -> None:
     logging.getLogger("gailc").setLevel(logging.ERROR)
+    slopes()
     spectra()
     tensors()
