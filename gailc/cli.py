@@ -200,7 +200,7 @@ def _check_output(
     names = [*saving.FILES, *[saving.ALM_FILE] * options.alm]
     if options.errors is not None:
         check_count("--errors", options.errors, 2, MAX_SKIES)
-        names += saving.ERROR_FILES
+        names += [*saving.ERROR_FILES, saving.R_FILE]
     if is_rerun:
         names += [*saving.ERROR_FILES, saving.R_FILE, saving.ALM_FILE]
         typed = [*choices.values(), *(getattr(options, name) for name in ("field", *SKY_SETTINGS))]
@@ -273,9 +273,10 @@ def _report(result: "Result") -> str:
         f"sigma^2 of the whole map: {result.reduced_variance:.1f}; a pure CMB would give {modes} "
         f"+- {math.sqrt(2 * modes):.0f}. Foregrounds and noise raise it."
     )
-    if result.transfer.min() < 1:
+    if result.is_restored:
+        lost = max(1 - result.transfer.min(), 0)
         lines.append(
-            f"The fit removed up to {1 - result.transfer.min():.0%} of the CMB's amplitude by chance. "
+            f"The fit removed up to {lost:.0%} of the CMB's amplitude by chance. "
             "That was measured, and divided out."
         )
         return "\n".join(lines)

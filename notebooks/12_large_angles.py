@@ -52,7 +52,7 @@ show = start(globals())  # checks the parameters; `show` displays and saves a fi
 # ## Our maps, and their errors
 #
 # `gailc.uncertainty` repeats a cleaning on simulated twins of the sky, each with other foregrounds
-# and noise. A twin's clean map minus its input CMB is one error that our map might have. GA-ILC has
+# and noise. What is left of those two in a twin is one error that our map might have. GA-ILC has
 # SS-ILC's errors, and its own distance from SS-ILC on top.
 
 # %%

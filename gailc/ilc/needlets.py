@@ -17,16 +17,16 @@ from .. import harmonics
 from ..errors import MAX_NSIDE, InputError, check_count
 from ..parallel import check_cancelled
 from ..sky.sky import Sky
-from ..sky.theory import theory_cl
+from ..sky.theory import tensor_cl
 from .cells import Bin, CellReport, Layout, Pixels, sky_fraction
 from .needlet_scale import AMPLE_MODES_PER_WEIGHT, Scale, ScaleFit
 from .problems import MODES_PER_WEIGHT
 from .windows import cosine_windows, default_peaks, fewest_modes
 
 MAX_SCALES = 16
-# In B the foregrounds that are left outshine lensing on large scales, as tensors with about this r
-# would. A fit does best when modes are weighed by their whole power.
-RESIDUAL_AS_R = 0.004
+# In B the foregrounds that are left outshine lensing on large scales, so the fit weighs those modes
+# less: as if the theory held tensors with this r.
+RESIDUAL_AS_R = 0.0005
 MAX_LOAD = 1_850_000  # regions × bands² × lmax, which take about 3 GB
 
 
@@ -101,8 +101,7 @@ class NeedletDomain:
         """Check the settings against the sky. Nothing is transformed until it is needed."""
         lmax = sky.resolution.lmax
         if sky.field == "B":
-            tensors = theory_cl(lmax, "B", r=RESIDUAL_AS_R) - theory_cl(lmax, "B")
-            sky = replace(sky, theory_cl=sky.theory_cl + tensors)
+            sky = replace(sky, theory_cl=sky.theory_cl + RESIDUAL_AS_R * tensor_cl(lmax))
         free = max(1, len(sky.names) - len(constraints))
         usual, least = AMPLE_MODES_PER_WEIGHT * free, MODES_PER_WEIGHT * free
         kept = sky_fraction(layout.mask)

@@ -73,13 +73,13 @@ class Result:
 
         That is much only for needlets in polarisation. Elsewhere this is 1.
         """
-        if not self._is_restored:
+        if not self.is_restored:
             return np.ones(self.sky.resolution.lmax + 1)
         where = probed_pixels(self.layout.mask, self.sky.resolution.nside)
         return transfer(self.domain, self.restraint, where)
 
     @property
-    def _is_restored(self) -> bool:
+    def is_restored(self) -> bool:
         return self.sky.field != "T" and not self.outcomes
 
     def apply(self, other: Sky | ArrayLike) -> np.ndarray:
@@ -113,7 +113,7 @@ class Result:
         """The measured share of the CMB that the map keeps, or NaN if the data cannot tell."""
         if self.sky.field == "T":  # measured on the fitted modes, with some of that loss in it
             return float(np.minimum(self.gain_response, 1 - self._chance_loss()))
-        return self.gain_response * (1 if self._is_restored else 1 - self._chance_loss())
+        return self.gain_response * (1 if self.is_restored else 1 - self._chance_loss())
 
     @cached_property
     def gain_response(self) -> float:

@@ -34,7 +34,7 @@ def prior(
     That is σ² summed over independent modes, of which the fit has `weight` times those of each ℓ.
     """
     if sky.noise_cl is None:
-        raise InputError("shrunk_variance needs the noise: give each band its depth_uk_arcmin.")
+        raise InputError("shrunk_variance needs the noise: give depth_uk_arcmin or noise_cl.")
     count = (2 * np.arange(len(weight)) + 1) * weight
     noise = np.sqrt(sky.noise_cl[bands, 2:] @ (count[2:] / sky.theory_cl[2:]))
     data = compress(data)

@@ -41,10 +41,10 @@ def transfer(domain: Domain, restraint: float, where: np.ndarray, repeats: int =
             removed = other.combine(weights - other.solve(restraint)[0], modes) / sky.cmb_sigma
             seen = harmonics.synthesise(removed, harmonics.nside_of(where)) * where / where.mean()
             lost += harmonics.analyse(seen, sky.resolution.lmax, tolerance=1) / added / trials
-    return 1 - by_octave(lost, ells)
+    return 1 - _by_octave(lost, ells)
 
 
-def by_octave(values: np.ndarray, ells: np.ndarray) -> np.ndarray:
+def _by_octave(values: np.ndarray, ells: np.ndarray) -> np.ndarray:
     """A smooth function of ℓ, from 0, through the means of the modes in each octave."""
     octave = np.log2(ells - 1).astype(int)  # 2, 3-4, 5-8, …
     centres, means = (np.bincount(octave, x) / np.bincount(octave) for x in (np.log(ells), values))

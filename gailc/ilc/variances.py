@@ -94,7 +94,8 @@ class Variance(NamedTuple):
                 # In these units the CMB has unit variance along every direction.
                 unit = np.sqrt(cell.sky_fraction)
                 weight = unit**2 * harmonics.spectrum(1.0 * cell.selected)
-                penalty = shrinkage.prior(sky, sky.reach > 0, root * unit, weight, constraints)
+                every_band = np.ones(len(sky.names), bool)
+                penalty = shrinkage.prior(sky, every_band, root * unit, weight, constraints)
                 prior.append(np.sqrt(factor) * penalty / unit)
             cmb_cost += factor * np.square(filtered.filter * sky.cmb_sigma)
         return cls(cell, factors, np.hstack(data), np.hstack(prior), cmb_cost)

@@ -175,8 +175,9 @@ class MapSource:
         if isinstance(entry, BandEntry):
             instrument, noise = entry.instrument_fwhm_arcmin, None
             if entry.noise_cl:
-                table = beside(sky_file, entry.noise_cl)
-                noise = read_theory(table, field, resolution.lmax, kind="cl", first_ell=0)
+                with naming(f"Band {entry.title}"):
+                    table = beside(sky_file, entry.noise_cl)
+                    noise = read_theory(table, field, resolution.lmax, kind="cl", first_ell=0)
             band = replace(
                 band,
                 freq_ghz=entry.freq_ghz,

@@ -81,8 +81,8 @@ def _untitled(names: list[str], field: str) -> str:
     if not any(_titled(names[:1], other) for other in TITLES) and (field == "T" or len(names) == 1):
         return names[0]
     raise InputError(
-        f"None of its columns is named {2 * field}. Name those after ℓ in the sky file, as in "
-        "`columns: [TT, EE, BB, TE]`."
+        f"None of its columns is named {2 * field}. Give them headings or, for a theory, name those "
+        "after ℓ in the sky file, as in `columns: [TT, EE, BB, TE]`."
     )
 
 

@@ -35,10 +35,8 @@ class Powers(NamedTuple):
         return self.measured - self.noise - self.foregrounds
 
 
-def matched(
-    foregrounds: np.ndarray, sizes: np.ndarray, field: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """The twins' `foregrounds`, (twins, modes), scaled to what the sky should have; and their doubts.
+def match(foregrounds: np.ndarray, sizes: np.ndarray, field: str) -> np.ndarray:
+    """Scale the twins' `foregrounds`, (twins, modes), to what the sky should have. Returns the doubts.
 
     Each twin has three `sizes`: the power of its noise under the sky's weights, the same under its
     own, and that of its foregrounds. The sky is where the first two are equal.
@@ -52,9 +50,10 @@ def matched(
     lmax = harmonics.lmax_of(foregrounds)
     tilt = np.log(PIVOT / np.arange(2, lmax + 1)).clip(0)
     by_mode = (field != "T") * UNDERSTATED * (1 + tilt[harmonics.ells(lmax) - 2])
+    foregrounds *= np.exp(by_twin[:, None] / 2)
+    foregrounds *= np.exp(by_mode / 2)
     size = np.hypot(UNDERSTATED, slope * penalty.mean() / 2)  # the slope may be off by half
-    doubts = np.array([np.full(len(tilt), size), UNDERSTATED * tilt])
-    return foregrounds * np.exp((by_twin[:, None] + by_mode) / 2), doubts
+    return np.array([np.full(len(tilt), size), UNDERSTATED * tilt])
 
 
 def covariances(

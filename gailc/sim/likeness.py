@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from .. import harmonics
+from ..errors import InputError
 from ..ilc.probe import HIGH_LATITUDE_DEG, SIGMAS, Measured
 from ..ilc.space import compress
 from ..sky.resolution import PAPER_BEAM_DEG, PAPER_LMAX
@@ -57,7 +58,7 @@ def guessed_noise(sky: Sky) -> np.ndarray:
     """The same white noise in every band, as loud as the quietest sum of bands allows."""
     white = sky.cmb_sed[:, None] * (np.arange(len(sky.theory_cl)) <= sky.reach[:, None])
     if len(_sharp_bands(sky)) < 2:
-        return 0 * white
+        raise InputError("One band cannot show its own noise. Give depth_uk_arcmin or noise_cl.")
     return white * _quietest(sky.modes, sky, white, peak=sky.resolution.lmax / 2)[0]
 
 
@@ -67,9 +68,9 @@ def noise_factor(sky: Sky, pilots: Sequence[SimulatedSky]) -> np.ndarray:
     The quietest sum of bands cannot be quieter than its noise. Nor should it be louder than in any
     pilot, whose foregrounds are like the sky's.
     """
-    lmax, bands, noise_cl = sky.resolution.lmax, _sharp_bands(sky), np.asarray(sky.noise_cl)
+    lmax, noise_cl = sky.resolution.lmax, np.asarray(sky.noise_cl)
     peaks = [peak for octave in range(8, -1, -1) if (peak := 0.6 * lmax / 2**octave) >= LOWEST_PEAK]
-    if len(bands) < 2 or not peaks or not noise_cl[bands, 2].all():
+    if len(_noisy_bands(sky, noise_cl)) < 2 or not peaks:
         return np.ones(lmax + 1)
     factors = []
     for peak in peaks:
@@ -89,7 +90,7 @@ def _quietest(modes: np.ndarray, sky: Sky, noise_cl: np.ndarray, peak: float) ->
 
     The error is that of its logarithm.
     """
-    bands, passed = _sharp_bands(sky), _filter(sky, peak)
+    bands, passed = _noisy_bands(sky, noise_cl), _filter(sky, peak)
     scale = (noise_cl[bands][:, sky.resolution.ells] @ passed**2 / (4 * np.pi)) ** -0.5
     cmb_free = np.linalg.svd(scale[None])[2][1:] * scale  # each has noise of unit variance
     lmax = min(round(3.5 * peak), sky.resolution.lmax)
@@ -113,6 +114,10 @@ def _detail(modes: np.ndarray, sky: Sky) -> np.ndarray:
 
 def _off_the_plane(maps: np.ndarray) -> np.ndarray:
     return maps[..., np.abs(harmonics.latitudes(harmonics.nside_of(maps))) > HIGH_LATITUDE_DEG]
+
+
+def _noisy_bands(sky: Sky, noise_cl: np.ndarray) -> list[int]:
+    return [band for band in _sharp_bands(sky) if noise_cl[band, 2]]
 
 
 def _sharp_bands(sky: Sky) -> np.ndarray:

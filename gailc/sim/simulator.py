@@ -22,7 +22,6 @@ MIN_GAIN = 0.1  # anything less was meant as an error, not a factor
 MAX_GAIN_SCATTER = 0.2
 # What `Simulator.like` takes from a sky.
 LIKE = ("freqs_ghz", "names", "is_template", "reach", "theory_cl", "theory_name")
-LIKE_NOISE = ("depth_uk_arcmin", "noise_cl")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -156,7 +155,7 @@ class Simulator:
     def like(cls, sky: Sky, foregrounds: str | Foregrounds = "galaxy") -> "Simulator":
         """With the bands, noise, field, theory and resolution of `sky`.
 
-        It is noise-free if `sky` has no depths. Templates are carried over as they are.
+        It is noise-free if `sky` has no noise. Templates are carried over as they are.
         """
         is_band, is_noisy = ~sky.is_template, sky.noise_cl is not None
         freqs = np.where(is_band, sky.freqs_ghz, sky.freqs_ghz[is_band][0])
@@ -165,7 +164,9 @@ class Simulator:
         made, rows = simulator.foreground_sky, is_band[:, None]
         witness = {f: np.where(rows, modes, _as_in(sky, f)) for f, modes in made.witness.items()}
         modes = np.where(rows, made.modes * is_resolved(sky), sky.modes)
-        taken = {name: getattr(sky, name) for name in LIKE + LIKE_NOISE * is_noisy}
+        taken = {name: getattr(sky, name) for name in LIKE}
+        if is_noisy:
+            taken |= {"depth_uk_arcmin": sky.depth_uk_arcmin, "noise_cl": sky.noise_cl}
         simulator.foreground_sky = replace(made, modes=modes, witness=witness, **taken)
         return simulator
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import harmonics
-from ..sky.theory import theory_cl
+from ..sky.theory import tensor_cl, theory_cl
 from .debiasing import Powers
 
 WIGGLE = 0.3  # the foregrounds' departure from a smooth spectrum in a bin, over their doubt there
@@ -25,8 +25,7 @@ class TensorRatio(NamedTuple):
 def fit_r(powers: Powers, sky_fraction: float) -> TensorRatio:
     """The median of r's posterior under a flat prior, and half of its central 68%."""
     lmax = len(powers.theory) + 1
-    lensing = theory_cl(lmax, "B")[2:]
-    tensors = theory_cl(lmax, "B", r=1)[2:] - lensing
+    lensing, tensors = theory_cl(lmax, "B")[2:], tensor_cl(lmax)[2:]
     # The theory says how much lensing there is. Any tensors in it are fitted afresh.
     shapes = np.column_stack([lensing, tensors]) / powers.theory[:, None]
     lensing *= np.linalg.lstsq(shapes, np.ones(len(shapes)))[0][0]

@@ -28,7 +28,7 @@ from .ensemble import run_ensemble
 from .simulator import SimulatedSky, draw_noise
 from .twins import Twins
 
-MAX_KEPT_MODES = 250_000_000  # of all twins together: 2 GB
+MAX_KEPT_MODES = 250_000_000  # of all twins together: 2 GB kept, and 6 GB for a moment
 REPEATS = 6  # of the response's measurement, whose error is then small beside the twins' scatter
 PURE_SKIES_PER_TWIN = 5  # for the cosmic variance off a mask; they cost far less than twins
 log = logging.getLogger("gailc")
@@ -46,7 +46,7 @@ class Uncertainty:
     cosmic_covariance: np.ndarray  # of that spectrum about the true C_ℓ
     mask: np.ndarray | None  # of the spectra, at the sky's Nside
     cmb_modes: np.ndarray  # (twins, modes): each twin's input CMB
-    residual_modes: np.ndarray  # (twins, modes): its clean sky minus that
+    residual_modes: np.ndarray  # (twins, modes): its error, from noise and foregrounds
     label: str  # what was simulated, and what was assumed
     result_modes: np.ndarray  # of the result that these are the errors of
     field: str
@@ -65,7 +65,7 @@ class Uncertainty:
 
     @property
     def clean_modes(self) -> np.ndarray:
-        """(twins, modes): each twin's clean sky."""
+        """(twins, modes): each twin's CMB plus its error."""
         return self.cmb_modes + self.residual_modes
 
     @property
@@ -119,26 +119,31 @@ def uncertainty(
     options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}
     measure = partial(_measure, result.domain, result.weights)
     runs = run_ensemble(twins, [_twins_recipe(result)], measure, skies, title="Twins", **options)
-    parts, sizes = zip(*(twin for (twin,) in runs), strict=True)
-    cmb, noise, foregrounds = np.stack(parts, axis=1)
-    foregrounds, doubts = debiasing.matched(foregrounds, np.array(sizes), sky.field)
+    cmb, noise, foregrounds = np.stack([modes for ((modes, _),) in runs], axis=1)
+    doubts = debiasing.match(foregrounds, np.array([sizes for ((_, sizes),) in runs]), sky.field)
+    del runs  # they are large, so from here on the twins are also taken one at a time
 
     # The spectrum is the weighted sum's, with what gain errors and chance took divided out.
-    is_cancelled = result.recipe.restraint != "auto" and result.gain_response < CANCELLED
-    gain, ells = result.gain_response if is_cancelled else 1.0, sky.resolution.ells
+    has_lost_cmb = result.recipe.restraint != "auto" and result.gain_response < CANCELLED
+    gain, ells = result.gain_response if has_lost_cmb else 1.0, sky.resolution.ells
     where = np.ones(sky.resolution.npix) if kept is None else kept**2
     response = gain * transfer(result.domain, result.restraint, where, REPEATS)
     measured = estimator(result.domain.combine(result.weights, sky.modes)) / response**2
-    left = np.array([noise / gain, foregrounds / response[ells]])
-    means = estimator(left).mean(axis=1)[:, 2:]
-    powers = Powers(measured[2:], means[0], means[1], noise_doubt[2:], doubts, sky.theory_cl[2:])
-    spectra = estimator(np.array([cmb, left.sum(axis=0), cmb + left.sum(axis=0)]))[..., 2:]
-    cosmic = _cosmic_covariance(sky, kept, PURE_SKIES_PER_TWIN * skies, seed)
-    cleaning, cosmic = debiasing.covariances(powers, spectra, cosmic)
-    # `gain` is known to half of PRECISION, and enters squared.
-    cleaning += is_cancelled * (PRECISION / gain) ** 2 * np.outer(powers.cmb, powers.cmb)
+    spectra, residual = [], np.empty_like(cmb)
+    for i in range(skies):
+        # The noise was not fitted, so it lost nothing to chance that could be given back.
+        parts = noise[i] / gain, foregrounds[i] / response[ells]
+        spectra.append(
+            estimator(np.array([*parts, cmb[i], sum(parts), cmb[i] + sum(parts)]))[:, 2:]
+        )
+        residual[i] = (gain - 1) * cmb[i] + noise[i] + foregrounds[i] / result.transfer[ells]
 
-    residual = (gain - 1) * cmb + noise + foregrounds / result.transfer[ells]
+    means = np.mean(spectra, axis=0)
+    powers = Powers(measured[2:], means[0], means[1], noise_doubt[2:], doubts, sky.theory_cl[2:])
+    cosmic = _cosmic_covariance(sky, kept, PURE_SKIES_PER_TWIN * skies, seed)
+    cleaning, cosmic = debiasing.covariances(powers, np.stack(spectra, axis=1)[2:], cosmic)
+    if has_lost_cmb:  # `gain` is known to half of PRECISION, and enters squared
+        cleaning += (PRECISION / gain) ** 2 * np.outer(powers.cmb, powers.cmb)
     return Uncertainty(
         map=np.sqrt(sum(sky.resolution.to_maps(twin) ** 2 for twin in residual) / skies),
         cl=np.pad(powers.cmb, (2, 0)),
@@ -146,8 +151,8 @@ def uncertainty(
         cleaning_covariance=np.pad(cleaning, (2, 0)),
         cosmic_covariance=np.pad(cosmic, (2, 0)),
         mask=kept,
-        cmb_modes=cmb,
-        residual_modes=residual.astype(np.float32),
+        cmb_modes=cmb.copy(),  # so that the other parts can be freed
+        residual_modes=residual,
         label=f"{skies} simulated twins with varied foregrounds; {noise_note}",
         result_modes=result.modes,
         field=sky.field,
@@ -181,15 +186,16 @@ def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, np
 def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
     """The error of the twins' noise power as a share of it, and a note of where it came from."""
     sky, factor = result.sky, twins.noise_factor * np.ones(len(result.cl))
-    noise = result.domain.combine(result.weights, draw_noise(twins.blank, np.random.default_rng(0)))
-    doubt = np.abs(1 - 1 / factor) / 2  # the bands need not all be off by the factor that was seen
-    note = f"noise power measured as {factor.min():.2g} to {factor.max():.2g} times that stated"
     if sky.noise_cl is None:
-        doubt, note = doubt + 1, "no noise given, so the same white noise in every band"
-    elif not doubt.any():
-        return doubt, "noise as stated"
+        doubt, note = np.ones(len(factor)), "no noise given, so the same white noise in every band"
+    elif np.all(factor == 1):
+        return np.zeros(len(factor)), "noise as stated"
+    else:
+        doubt = np.abs(1 - 1 / factor) / 2  # the bands need not all be off by the factor seen
+        note = f"noise power measured as {factor.min():.2g} to {factor.max():.2g} times that stated"
 
     # It matters if it is as much as half of the cosmic variance, in any octave of ℓ.
+    noise = result.domain.combine(result.weights, draw_noise(twins.blank, np.random.default_rng(0)))
     means, ell = harmonics.log_bins(len(doubt) - 1, growth=2)[:, 2:], np.arange(2, len(doubt))
     share = means @ ((doubt * harmonics.spectrum(noise))[2:] / sky.theory_cl[2:])
     if np.any(share > np.sqrt(means**2 @ (2 / (2 * ell + 1))) / 2):

@@ -36,6 +36,10 @@ class Band:
     kinematic_quadrupole: bool = False
     noise: np.ndarray | None = None  # the map's own N_ℓ from ℓ = 0, in place of the depth
 
+    @property
+    def has_noise(self) -> bool:
+        return self.depth_uk_arcmin is not None or self.noise is not None
+
     def window(self, nside: int | None, resolution: Resolution, spin: int) -> np.ndarray:
         """The beam and pixel window that a map of this Nside carries, and 0 beyond its reach."""
         beam = tuple(self.beam.tolist()) if isinstance(self.beam, np.ndarray) else self.beam
@@ -136,17 +140,6 @@ def _tabulated_noise(table: np.ndarray, window: np.ndarray, name: str) -> np.nda
     return noise
 
 
-def has_noise(bands: Sequence[Band]) -> bool:
-    """Whether the bands' noise is known, by a depth or a spectrum. Templates need neither."""
-    holders = [band for band in bands if not band.template]
-    without = [one.name for one in holders if one.depth_uk_arcmin is None and one.noise is None]
-    if 0 < len(without) < len(holders):
-        raise InputError(
-            f"Give a depth or noise_cl for every band or for none; {without[0]} lacks it."
-        )
-    return not without
-
-
 def last_ell(window: np.ndarray) -> int:
     """The reach of a band with this window."""
     return int(window.nonzero()[0][-1])
@@ -167,13 +160,21 @@ def check_descriptions(
                 f"Band {band.name}: the instrument's beam, {band.instrument_fwhm_deg:g}°, cannot be "
                 f"wider than the map's, {smoothed_to:g}°. If it is in arcminutes, divide it by 60."
             )
-    depths: Any = [band.depth_uk_arcmin for band in bands]
+    holders = [band for band in bands if not band.template]
+    without = [band.name for band in holders if not band.has_noise]
+    if 0 < len(without) < len(holders):
+        raise InputError(
+            f"Give a depth or noise_cl for every band or for none; {without[0]} lacks it."
+        )
     freqs: Any = [band.freq_ghz for band in bands]
-    templates = [band.template for band in bands]
-    has_noise(bands)
-    has_depths = all(band.depth_uk_arcmin is not None for band in bands if not band.template)
-    names = [band.name for band in bands]
-    return check_bands(freqs, names, depths if has_depths else None, templates)
+    freqs, names, depths = check_bands(
+        freqs,
+        [band.name for band in bands],
+        [band.depth_uk_arcmin or 0.0 for band in bands],
+        [band.template for band in bands],
+    )
+    is_white = all(band.depth_uk_arcmin is not None for band in holders)
+    return freqs, names, depths if is_white else None
 
 
 def check_bands(

@@ -149,7 +149,8 @@ def _check_blurred(maps: np.ndarray, band: Band, resolution: Resolution) -> None
     if last > top or first < 16:
         return
     cl = _rough_spectrum(maps, last)
-    fine = cl[first:].mean() - 2 * np.radians((band.depth_uk_arcmin or 0.0) / 60) ** 2
+    white = np.radians((band.depth_uk_arcmin or 0.0) / 60) ** 2
+    fine = cl[first:].mean() - 2 * (white if band.noise is None else band.noise[-1])
     coarse = cl[first // 4 : first // 2].mean()
     cmb = 0.0 if band.template else theory_cl(last, "T" if len(maps) == 1 else "E")[first:].mean()
     if fine <= max(0.3 * cmb, 0.02 * coarse):
@@ -160,7 +161,7 @@ def _check_blurred(maps: np.ndarray, band: Band, resolution: Resolution) -> None
         return
     raise InputError(
         f"The map is much sharper than its stated beam of {fwhm_deg:g}°. If the width is in "
-        "arcminutes, divide it by 60; if the fine structure is noise, give depth_uk_arcmin."
+        "arcminutes, divide it by 60; if the fine structure is noise, give depth_uk_arcmin or noise_cl."
     )
 
 

@@ -20,7 +20,6 @@ from .bands import (
     check_bands,
     check_descriptions,
     flags_per_band,
-    has_noise,
     last_ell,
     per_band,
     spectra_per_band,
@@ -160,8 +159,9 @@ class Sky:
         check_theory(spectrum, resolution.lmax, field, r)
         if frame not in FRAMES:
             raise unknown("frame", frame, FRAMES)
-        freqs, names, depths = check_bands(freqs_ghz, names, depth_uk_arcmin, template)
+        freqs, names, _ = check_bands(freqs_ghz, names, None, template)
         count = len(names)
+        depths = per_band("depth_uk_arcmin", depth_uk_arcmin, count, "uK arcmin", optional=True)
         widths = per_band("fwhm_deg", fwhm_deg, count, "deg")
         observed = per_band("instrument_fwhm_deg", instrument_fwhm_deg, count, "deg", optional=True)
         windowed = flags_per_band("pixwin", pixwin, count)
@@ -173,7 +173,7 @@ class Sky:
                 names[i],
                 widths[i],
                 freq_ghz=freqs[i],
-                depth_uk_arcmin=None if depths is None else depths[i],
+                depth_uk_arcmin=None if np.isnan(depths[i]) else depths[i],
                 instrument_fwhm_deg=None if np.isnan(observed[i]) else observed[i],
                 noise=spectra[i],
                 pixwin=windowed[i],
@@ -235,7 +235,7 @@ class Sky:
             depth_uk_arcmin=depths,
             field=field,
             is_template=np.array([band.template for band in bands]),
-            noise_cl=np.array(noise) if has_noise(bands) else None,
+            noise_cl=np.array(noise) if all(b.template or b.has_noise for b in bands) else None,
             reach=np.array([last_ell(window) for window in windows]),
             quadrupole_removed=np.array([b.kinematic_quadrupole and not spin for b in bands]),
             was_rotated=any(one.frame != "G" for one in reduced),

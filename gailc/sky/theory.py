@@ -65,6 +65,11 @@ def theory_cl(lmax: int, field: str = "T", name: str = "planck2018", r: float = 
     return np.array({"T": tt, "E": ee, "B": lensed + r * tensor}[field])
 
 
+def tensor_cl(lmax: int) -> np.ndarray:
+    """The primordial B modes for r = 1."""
+    return theory_cl(lmax, "B", r=1) - theory_cl(lmax, "B")
+
+
 def check_theory(
     theory: str | ArrayLike | None, lmax: int, field: str = "T", r: float = 0.0
 ) -> np.ndarray:
