@@ -182,9 +182,9 @@ def _clean(options: argparse.Namespace) -> None:
         gailc.save(results, folder, alm=alm)
         raise InputError(f"The map is saved in {folder}, but has no errors. {error}") from None
     for one in errors or []:
-        print(f"Errors: {one.label}")
+        print(f"Errors in {one.field}: {one.label}")
         if one.field == "B":
-            where = "on the full sky; a --mask narrows it" if one.mask is None else "off the mask"
+            where = "on the full sky" if one.mask is None else "off the mask"
             r, sigma = one.fit_r()
             print(f"Tensor-to-scalar ratio: r = {r:.4f} +- {sigma:.4f}, {where}")
     paths = gailc.save(results, folder, errors=errors, alm=alm)

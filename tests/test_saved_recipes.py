@@ -1,6 +1,7 @@
 """A saved result can be made again from its files."""
 
 import shutil
+from dataclasses import replace
 from hashlib import sha256
 
 import healpy as hp
@@ -196,6 +197,14 @@ def test_a_rerun_in_place_keeps_the_errors_or_makes_them_again(tmp_path, capsys)
         in capsys.readouterr().err
     )
     assert not (tmp_path / "alm.fits").exists()
+
+
+def test_errors_are_not_kept_beside_the_same_map_with_other_noise(tmp_path):
+    sky = gailc.load_sky("mock", nside=8)
+    result = gailc.clean(sky)
+    gailc.save(result, tmp_path, errors=gailc.uncertainty(result, 2))
+    gailc.save(gailc.clean(replace(sky, noise_cl=2 * sky.noise_cl)), tmp_path)
+    assert not (tmp_path / "error_map.fits").exists()
 
 
 def test_an_edited_recipe_is_followed_and_never_replaced(tmp_path, capsys):

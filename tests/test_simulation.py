@@ -229,3 +229,8 @@ def test_a_users_own_foregrounds_are_observed_as_they_are(field):
     assert sky.label.startswith("simulated") and "your own foregrounds" in sky.label
     with pytest.raises(gailc.InputError, match="3 maps for 15 frequencies"):
         gailc.Simulator(maps, instrument="litebird", field=field)
+    bands = {"freqs_ghz": freqs, "depth_uk_arcmin": 5, "field": field}
+    with pytest.raises(gailc.InputError, match="not K"):
+        gailc.Simulator([1e-6 * one for one in maps], **bands)
+    with pytest.raises(gailc.InputError, match="40 GHz end at ℓ = 32"):
+        gailc.Simulator([hp.ud_grade(maps[0], 16), *maps[1:]], nside=32, **bands)

@@ -120,6 +120,12 @@ def test_noise_spectra_in_a_sky_file_are_those_of_arrays(tmp_path):
     found = gailc.load_sky(seen.write(tmp_path, band), field="B").noise_cl
     assert found == pytest.approx(seen.sky("B", depth_uk_arcmin=5).noise_cl)
     assert found == pytest.approx(seen.sky("B", noise_cl=np.full((6, 33), white)).noise_cl)
+    mixed = {"depth_uk_arcmin": [None] + 5 * [5], "noise_cl": [np.full(33, white)] + 5 * [None]}
+    assert found == pytest.approx(seen.sky("B", **mixed).noise_cl)
+
+    dl = white * ell * (ell + 1) / (2 * np.pi)
+    np.savetxt(tmp_path / "n.txt", np.c_[ell, dl], header="l Dl_BB")
+    assert found == pytest.approx(gailc.load_sky(seen.write(tmp_path, band), field="B").noise_cl)
 
 
 @pytest.mark.parametrize(

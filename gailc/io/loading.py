@@ -177,7 +177,7 @@ class MapSource:
             if entry.noise_cl:
                 with naming(f"Band {entry.title}"):
                     table = beside(sky_file, entry.noise_cl)
-                    noise = read_theory(table, field, resolution.lmax, kind="cl", first_ell=0)
+                    noise = read_theory(table, field, resolution.lmax, kind=None, first_ell=0)
             band = replace(
                 band,
                 freq_ghz=entry.freq_ghz,

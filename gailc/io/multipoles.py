@@ -45,12 +45,15 @@ def read_theory(
     field: str,
     lmax: int,
     *,
-    kind: str,
+    kind: str | None,
     unit: str | None = None,
     first_ell: int | None = None,
     columns: Sequence[str] | None = None,
 ) -> np.ndarray:
-    """C_ℓ in µK² from ℓ = 0 to at most `lmax`. The keywords are those of a sky file's `theory`."""
+    """C_ℓ in µK² from ℓ = 0 to at most `lmax`. The keywords are those of a sky file's `theory`.
+
+    With no `kind`, the table holds C_ℓ unless its heading says D_ℓ.
+    """
     table = _read(name)
     with naming(split_name(name)[0]):
         if columns:
@@ -62,14 +65,14 @@ def read_theory(
         column = table.picked or _titled(table.names, field) or _untitled(table.names, field)
         cl = _by_multipole(table, column, table.first_ell if first_ell is None else first_ell, lmax)
         cl *= _to_uk2(unit or table.units[table.names.index(column)] or "uK^2")
-    if kind == "dl":
+    if kind == "dl" or (kind is None and column.upper().startswith("D")):
         cl[2:] /= dl_per_cl(len(cl) - 1)[2:]
     return cl
 
 
 def _titled(names: list[str], field: str) -> str | None:
     """The field's column, also where it is written as D_TT, Cl_EE, BB(uK^2) or E-mode C_l."""
-    before, after = r"^[CD]_?(L|ELL)?[_^]?(?=TT|EE|BB)", r"([-_ ]MODES?)?( [CD]_?L)? *([(\[].*)?$"
+    before, after = r"^[CDN]_?(L|ELL)?[_^]?(?=TT|EE|BB)", r"([-_ ]MODES?)?( [CD]_?L)? *([(\[].*)?$"
     for name in names:
         if re.sub(f"{before}|{after}", "", name.upper()) in TITLES[field]:
             return name

@@ -1,5 +1,6 @@
 """What the output files hold. Each takes one result, or one for each of T, E and B."""
 
+import hashlib
 import logging
 import re
 from collections.abc import Mapping
@@ -105,6 +106,9 @@ def _describe_cleaning(header: fits.Header, result: Result) -> None:
     header["RESTRAIN"] = (result.restraint, "epsilon against calibration errors")
     header["SIGMA2"] = (result.reduced_variance, "reduced variance of the whole map")
     header["SPECTRUM"] = (_sky_part(result.recipe.mask), "in spectrum.csv")
+    # The errors depend on the noise. With this, they are not kept beside a map whose noise changed.
+    noise = hashlib.sha256(np.asarray(result.sky.noise_cl, float).tobytes())
+    header["NOISESUM"] = (noise.hexdigest()[:16], "checksum of the bands' noise spectra")
     if result.p_mut is not None:
         header["PMUT"] = (result.p_mut, "mutation probability per gene")
     _describe_bands(header, result)

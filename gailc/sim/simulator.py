@@ -12,6 +12,7 @@ from ..errors import MAX_SEED, InputError, check_count, unknown
 from ..galaxy import galaxy, pysm
 from ..galaxy.foregrounds import Foregrounds
 from ..sky.bands import check_bands, per_band
+from ..sky.checks import check_foregrounds
 from ..sky.instruments import INSTRUMENTS, noise_and_reach
 from ..sky.resolution import PAPER_LMAX, Resolution
 from ..sky.sky import Sky
@@ -191,6 +192,7 @@ def _foreground_fields(
         model = foreground_model(given, max(64, resolution.nside))
         return model.name, model.fields(freqs, resolution.lmax, field)
     sky = Sky.from_maps(given, freqs, 0, field=field, pixwin=False, **asdict(resolution))
+    check_foregrounds(sky)
     others = {other: _as_in(sky, other) for other in sky.witness if other != "T"}
     return "your own foregrounds", others | {field: sky.modes}
 

@@ -28,7 +28,7 @@ from .ensemble import run_ensemble
 from .simulator import SimulatedSky, draw_noise
 from .twins import Twins
 
-MAX_KEPT_MODES = 250_000_000  # of all twins together: 2 GB kept, and 6 GB for a moment
+MAX_KEPT_MODES = 250_000_000  # of all twins together: 2 GB kept, and 5 GB for a moment
 REPEATS = 6  # of the response's measurement, whose error is then small beside the twins' scatter
 PURE_SKIES_PER_TWIN = 5  # for the cosmic variance off a mask; they cost far less than twins
 log = logging.getLogger("gailc")
@@ -119,9 +119,11 @@ def uncertainty(
     options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}
     measure = partial(_measure, result.domain, result.weights)
     runs = run_ensemble(twins, [_twins_recipe(result)], measure, skies, title="Twins", **options)
-    cmb, noise, foregrounds = np.stack([modes for ((modes, _),) in runs], axis=1)
-    doubts = debiasing.match(foregrounds, np.array([sizes for ((_, sizes),) in runs]), sky.field)
-    del runs  # they are large, so from here on the twins are also taken one at a time
+    parts, sizes = np.empty((3, skies, len(result.modes)), np.float32), np.empty((skies, 3))
+    for i, (twin,) in enumerate(runs):
+        parts[:, i], sizes[i] = twin
+    cmb, noise, foregrounds = parts
+    doubts = debiasing.match(foregrounds, sizes, sky.field)
 
     # The spectrum is the weighted sum's, with what gain errors and chance took divided out.
     has_lost_cmb = result.recipe.restraint != "auto" and result.gain_response < CANCELLED
@@ -130,12 +132,10 @@ def uncertainty(
     response = gain * transfer(result.domain, result.restraint, where, REPEATS)
     measured = estimator(result.domain.combine(result.weights, sky.modes)) / response**2
     spectra, residual = [], np.empty_like(cmb)
-    for i in range(skies):
+    for i in range(skies):  # one at a time, for they are large
         # The noise was not fitted, so it lost nothing to chance that could be given back.
-        parts = noise[i] / gain, foregrounds[i] / response[ells]
-        spectra.append(
-            estimator(np.array([*parts, cmb[i], sum(parts), cmb[i] + sum(parts)]))[:, 2:]
-        )
+        n, f = noise[i] / gain, foregrounds[i] / response[ells]
+        spectra.append(estimator(np.array([n, f, cmb[i], n + f, cmb[i] + n + f]))[:, 2:])
         residual[i] = (gain - 1) * cmb[i] + noise[i] + foregrounds[i] / result.transfer[ells]
 
     means = np.mean(spectra, axis=0)
@@ -204,7 +204,7 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
                 "The noise matters to this spectrum, and the bands cannot show it well enough. Give "
                 "each band its depth_uk_arcmin or, if its noise is not white, its noise_cl."
             )
-        log.warning("The errors are wider, with the %s. Give each band's noise_cl.", note)
+        log.warning("The errors rest on %s. Give or mend each band's noise_cl.", note)
     return doubt, note
 
 

@@ -130,7 +130,8 @@ def _tabulated_noise(table: np.ndarray, window: np.ndarray, name: str) -> np.nda
     given = table[2:stop]
     if table.ndim != 1 or len(table) < stop or not np.all(np.isfinite(given) & (given > 0)):
         raise InputError(
-            f"Band {name}: noise_cl must be positive for every ℓ from 2 to {stop - 1}."
+            f"Band {name}: noise_cl must be one spectrum from ℓ = 0, positive for every ℓ from 2 "
+            f"to {stop - 1}. It has the shape {table.shape}."
         )
     if given.max() < np.radians(LEAST_DEPTH / 60) ** 2:
         raise InputError(
@@ -164,7 +165,7 @@ def check_descriptions(
     without = [band.name for band in holders if not band.has_noise]
     if 0 < len(without) < len(holders):
         raise InputError(
-            f"Give a depth or noise_cl for every band or for none; {without[0]} lacks it."
+            f"Give depth_uk_arcmin or noise_cl for every band or none; {without[0]} lacks it."
         )
     freqs: Any = [band.freq_ghz for band in bands]
     freqs, names, depths = check_bands(

@@ -50,6 +50,17 @@ def check_units(sky: "Sky") -> None:
             )
 
 
+def check_foregrounds(sky: "Sky") -> None:
+    """Refuse foregrounds for a simulation that would lack some scales, or all but vanish."""
+    if sky.reach.min() < sky.resolution.lmax:
+        raise InputError(
+            f"The foregrounds of band {sky.names[sky.reach.argmin()]} end at ℓ = {sky.reach.min()}, "
+            f"which is twice their Nside. The simulation goes on to {sky.resolution.lmax}."
+        )
+    if 0 < _large_scales(sky.modes, sky).std(axis=1).max() < _cmb_range(sky)[0] / LEEWAY:
+        raise InputError("These foregrounds are far too faint. Give them in µK_CMB, not K.")
+
+
 def check_whole(sky: "Sky") -> None:
     """Refuse a band that is flat over part of the sky, where it should at least show the CMB."""
     if sky.variation is None:
