@@ -57,7 +57,7 @@ def check_foregrounds(sky: "Sky") -> None:
             f"The foregrounds of band {sky.names[sky.reach.argmin()]} end at ℓ = {sky.reach.min()}, "
             f"which is twice their Nside. The simulation goes on to {sky.resolution.lmax}."
         )
-    if 0 < _large_scales(sky.modes, sky).std(axis=1).max() < _cmb_range(sky)[0] / LEEWAY:
+    if 0 < _large_scales(sky.modes, sky).std(axis=1).max() < _cmb_range(sky)[0] / 10:
         raise InputError("These foregrounds are far too faint. Give them in µK_CMB, not K.")
 
 
