@@ -125,7 +125,8 @@ def test_the_readmes_numbers_are_the_measured_ones():
         f"ILC keeps {exact:.0%} of the CMB",
         f"keeps {guarded:.0%}.",
         f"by {row('error-bars-real', 'SS-ILC')[2]:.2f} times them",
-        f"in B modes ({b_ratio:.1f} times its error power), and has {e_ratio:.1f} times",
+        f"has {b_ratio:.2f} times gailc's error power in B, and {e_ratio:.1f} times in E",
+        f"measured to ±{row('tensor-ratio', '0')[1]:.4f}",
         f"at {pymoo:,.0f} times pymoo's rate, and {numpy:.0f} times that",
         f"is {min(speeds):.0f} to {max(speeds):.0f} times as fast",
     ]
