@@ -165,7 +165,7 @@ def check_descriptions(
     without = [band.name for band in holders if not band.has_noise]
     if 0 < len(without) < len(holders):
         raise InputError(
-            f"Give depth_uk_arcmin or noise_cl for every band or none; {without[0]} lacks it."
+            f"Give depth_uk_arcmin or noise_cl for every band or for none; {without[0]} lacks it."
         )
     freqs: Any = [band.freq_ghz for band in bands]
     freqs, names, depths = check_bands(
