@@ -101,6 +101,12 @@ def test_overstated_noise_is_measured_too():
     )
 
 
+def test_noise_that_is_wrong_on_small_scales_is_doubted_on_large_ones():
+    seen, noise_cl = with_one_over_f_noise(knee=30)
+    errors = errors_of(exact(seen.sky("B", noise_cl=2 * noise_cl)), 4)
+    assert errors.powers.noise_doubt[0] >= errors.powers.noise_doubt[-1] > 0.2
+
+
 def test_unknown_noise_is_refused_only_where_it_matters():
     skies = {field: observe("ground").sky(field, depth_uk_arcmin=None) for field in "TB"}
     assert "no noise given" in errors_of(exact(skies["T"]), 2).label

@@ -192,6 +192,7 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
         return np.zeros(len(factor)), "noise as stated"
     else:
         doubt = np.abs(1 - 1 / factor) / 2  # the bands need not all be off by the factor seen
+        doubt = np.maximum.accumulate(doubt[::-1])[::-1]  # larger scales may just not show it
         note = f"noise power measured as {factor.min():.2g} to {factor.max():.2g} times that stated"
 
     # It matters if it is as much as half of the cosmic variance, in any octave of ℓ.
