@@ -15,6 +15,9 @@ from .. import harmonics
 # On other Galaxies than the twins', ln(polarised foregrounds left / the twins') is about
 # UNDERSTATED × (1 + ln(PIVOT / ℓ)), where the second term is for ℓ < PIVOT. Each term is as unsure.
 UNDERSTATED, PIVOT = 0.25, 60
+# In E the level is unsure by a factor of 2. In B, much of what the twins leave comes from fitting
+# noise by chance, which is the same on any Galaxy.
+LEVEL_DOUBT = {"T": UNDERSTATED, "E": 0.7, "B": UNDERSTATED}
 PENALTY_SCATTER = 0.3  # between twins whose foregrounds are equally hard
 TINY = 1e-300  # stands for a power of zero, so that we can take its logarithm
 CLEAR_DEPARTURE = 3.0  # standard errors, below which the sky is taken to follow the theory
@@ -52,7 +55,7 @@ def match(foregrounds: np.ndarray, sizes: np.ndarray, field: str) -> np.ndarray:
     by_mode = (field != "T") * UNDERSTATED * (1 + tilt[harmonics.ells(lmax) - 2])
     foregrounds *= np.exp(by_twin[:, None] / 2)
     foregrounds *= np.exp(by_mode / 2)
-    size = np.hypot(UNDERSTATED, slope * penalty.mean() / 2)  # the slope may be off by half
+    size = np.hypot(LEVEL_DOUBT[field], slope * penalty.mean() / 2)  # the slope may be off by half
     return np.array([np.full(len(tilt), size), UNDERSTATED * tilt])
 
 

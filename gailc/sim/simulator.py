@@ -168,6 +168,8 @@ class Simulator:
         taken = {name: getattr(sky, name) for name in LIKE}
         if is_noisy:
             taken |= {"depth_uk_arcmin": sky.depth_uk_arcmin, "noise_cl": sky.noise_cl}
+            if sky.depth_uk_arcmin is None:
+                taken["label"] = made.label.replace("white noise", "noise as given")
         simulator.foreground_sky = replace(made, modes=modes, witness=witness, **taken)
         return simulator
 
