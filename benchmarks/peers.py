@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gailc import algorithm
 from gailc.ga import Cost
 
 POPSIZE, CHILDREN, VARIABLES, BITS = 400, 5256, 11, 25
@@ -23,25 +24,12 @@ def _costs(cost: Cost, genes: np.ndarray) -> np.ndarray:
 
 
 def numpy_ga(cost: Cost, p_mut: float) -> Step:
-    """The paper's algorithm on one integer a variable, with flips drawn as geometric gaps."""
-    rng = np.random.default_rng(0)
-    population = rng.integers(2 * 10**7, size=(POPSIZE, VARIABLES), dtype=np.int32)
-    wheel = np.cumsum(1 / np.arange(1, POPSIZE + 1))
-    expected = CHILDREN * GENES * p_mut
-
-    def step() -> None:
-        spins = rng.random(CHILDREN // 2)
-        a, b = population[np.searchsorted(wheel / wheel[-1], [spins, (spins + 0.5) % 1])]
-        swap = (a ^ b) & rng.integers(2**BITS, size=a.shape, dtype=np.int32)
-        children = np.concatenate([a ^ swap, b ^ swap])
-        flips = np.cumsum(rng.geometric(p_mut, int(expected + 8 * expected**0.5 + 8))) - 1
-        segment, gene = np.divmod(flips[flips < CHILDREN * GENES].astype(np.int32), BITS)
-        np.bitwise_xor.at(children.ravel(), segment, np.int32(1) << gene)
-        costs = cost(children * 1e-7 - 1)
-        best = np.argpartition(costs, POPSIZE)[:POPSIZE]
-        population[:] = children[best[np.argsort(costs[best])]]
-
-    return step
+    """`gailc.algorithm`, which is written to be read. It is what a user's own operators run in."""
+    encoding = algorithm.offset_binary(-np.ones(VARIABLES), np.ones(VARIABLES))
+    settings = algorithm.Settings(p_mut=p_mut, switch=0)
+    generations = algorithm.evolve(cost, encoding, settings, np.random.default_rng(0))
+    next(generations)  # the first population
+    return lambda: next(generations)
 
 
 def pymoo_ga(cost: Cost, p_mut: float, *, by_fitness: bool = False) -> Step:

@@ -18,7 +18,7 @@ from . import peers
 from .common import ROOT, machine, publish
 
 RATES = PAPER_RATES[4::8]  # 16 rates with the same mean as the paper's 127 non-zero ones
-NUMPY = "NumPy, vectorised"
+NUMPY = "algorithm.py, in plain NumPy"
 PEERS: dict[str, Callable[[ga.Cost, float], peers.Step]] = {
     NUMPY: peers.numpy_ga,
     "DEAP": peers.deap_ga,

@@ -1,3 +1,4 @@
+from . import algorithm as algorithm
 from . import ga as ga
 from . import galaxy as galaxy
 from .api import clean as clean

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
 
-# Sizes past which gailc refuses at once. The GA's own are in `ga.engine`.
+# Sizes past which gailc refuses at once. The GA's own are in `ga.paper`.
 MAX_BANDS = 64
 MAX_NSIDE = 512  # of the analysis
 MAX_FILE_NSIDE = 8192

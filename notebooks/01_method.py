@@ -21,16 +21,18 @@
 # %% tags=["parameters"]
 name = "scratch"  # outputs go to figures/<name>/
 sky = "mock"  # mock, lite, paper, or a sky file; saved outputs in the repository show lite
-repeats = 20  # the plain GA and the engine each run five times as often
+repeats = 20  # each GA of the last two sections runs five times as often
 seed = 0
 
 # %%
+import inspect
+
 import numpy as np
 
 import gailc
+from gailc import algorithm, harmonics
 from gailc.paper.figures import diagrams, maps, performance
 from gailc.paper.notebook import say, start
-from gailc.paper.toy import toy_generation
 
 show = start(globals())  # checks the parameters; `show` displays and saves a figure or a table
 
@@ -90,99 +92,134 @@ if ss_ilc.restraint:
 show(diagrams.flowchart())
 
 # %% [markdown]
-# - **Selection.** Each individual owns a slice of a wheel: at first in proportion to its fitness,
-#   later to 1/rank, which keeps up the pressure when all are nearly as fit. One spin gives a pair,
-#   read at two opposite pointers. The wheel spins $\lceil 1/\min_i p_i\rceil$ times, with $p_i$ the
-#   slices, so that even the least fit can expect a turn.
-# - **Crossover.** For each gene a coin toss decides whether the two parents swap it.
-# - **Mutation.** Each gene of each child flips with probability $P_{\rm mut}$.
+# ## The algorithm, step by step
 #
-# The next figure is not a sketch: it shows what the library's operators did to four individuals.
+# One file, [`gailc/algorithm.py`](../gailc/algorithm.py), holds all of this on plain arrays. We now
+# take it through one generation, on a small problem: a simulated sky with four bands. It starts from
+# their $a_{\ell m}$.
 
 # %%
-show(diagrams.operators(toy_generation(seed)))
+small = gailc.Simulator(freqs_ghz=[44, 70, 100, 143], depth_uk_arcmin=100).sky(seed=seed)
+A = algorithm.matrix_a(harmonics.to_alm(small.modes), small.theory_cl)  # Eq. 15
+exact = algorithm.closed_form(A)  # Eq. 14
+least = algorithm.reduced_variance(exact, A)  # Eq. 12
+say(f"SS-ILC's weights are {exact.round(3).tolist()}, with σ² = {least:,.1f}.")
+
+
+# %% [markdown]
+# **Genes (3.1.1 and 3.1.2).** Three weights are free. Each is spelt by 25 genes, as
+# $(w + 1) \times 10^7$ in binary. The first population is drawn within $\pm 1$, and sorted by cost.
+
+
+# %%
+def cost(x):
+    return algorithm.reduced_variance(algorithm.with_last_weight(x), A)
+
+
+rng = np.random.default_rng(seed)
+encoding = algorithm.offset_binary([-1, -1, -1], [1, 1, 1])
+first = algorithm.encode(encoding, algorithm.first_integers(encoding, 30, rng))
+population, costs = algorithm.survivors(first, cost(algorithm.decode(encoding, first)), 30)
+genes = "".join("1" if gene else "0" for gene in population[0, :25])
+say(f"""The fittest of 30 has σ² = {costs[0]:,.0f}. Its first segment, `{genes}`, spells
+{algorithm.decode(encoding, population)[0, 0]:.7f}.""")
+
+# %% [markdown]
+# **Selection (3.1.3 and 3.1.4).** Each individual owns an area of a wheel: at first in proportion to
+# its fitness, later to 1/rank, which keeps up the pressure when all are nearly as fit. One spin gives
+# a pair, read at two opposite pointers. The wheel spins $\lceil 1/\min_i p_i\rceil$ times, with $p_i$
+# the shares, so that even the least fit can expect a turn.
+
+# %%
+areas = algorithm.rank_areas(30)
+pairs = int(algorithm.pool_size(areas))
+chosen = algorithm.selection(areas, pairs, rng)
+mothers, fathers = population[chosen]
+say(f"""By rank there are {pairs} pairs. The fittest owns {areas[0] / areas.sum():.0%} of the wheel,
+and got {np.mean(chosen == 0):.0%} of the places.""")
+
+# %% [markdown]
+# **Crossover, mutation and survival (3.1.5).** For each gene a coin toss decides whether the two
+# parents swap it. Each gene of each child then flips with probability $P_{\rm mut}$. The parents die,
+# and the best children take their place.
+
+# %%
+print(inspect.getsource(algorithm.crossover), inspect.getsource(algorithm.mutation), sep="\n")
+children = algorithm.mutation(algorithm.crossover(mothers, fathers, rng), 0.02, rng)
+population, next_costs = algorithm.survivors(children, cost(algorithm.decode(encoding, children)), 30)
+say(f"The median σ² goes from {np.median(costs):,.0f} to {np.median(next_costs):,.0f}.")
+
+# %% [markdown]
+# The next figure is not a sketch: it shows what those functions did to four individuals.
+
+# %%
+show(diagrams.operators(seed))
 
 # %% [markdown]
 # Crossover only reshuffles the genes on which the parents differ. Once a whole population agrees on
 # a gene, nothing but mutation can change it. That is why the paper studies $P_{\rm mut}$ so closely.
 #
-# ## The whole GA in thirty lines
+# ## The loop, and its compiled twin
 #
-# Here is the paper's section 3 in plain NumPy. `cost` takes a population, one row for each
-# individual, and returns one number for each.
-
-
-# %%
-def plain_ga(cost, variables, popsize, generations, p_mut, rng, switch=20):
-    """The least cost in each generation, the first included."""
-    places = 2 ** np.arange(24, -1, -1)  # 3.1.1: 25 genes spell the number (x + 1) * 10^7
-
-    def fittest(genes):
-        x = genes.reshape(len(genes), variables, 25) @ places / 1e7 - 1
-        costs = cost(x)
-        order = np.argsort(costs)[:popsize]
-        return genes[order], costs[order]
-
-    first = rng.integers(0, 2 * 10**7 + 1, (popsize, variables, 1))  # 3.1.2: within [-1, 1]
-    population, costs = fittest((first & places > 0).reshape(popsize, -1))
-    by_rank = 1 / np.arange(1, popsize + 1)
-    history = [costs[0]]
-    for generation in range(generations):
-        # 3.1.3 and 3.1.4: a wheel with two pointers. Rank selection sets the most spins.
-        slices = 1 / costs if generation < switch else by_rank
-        spins = rng.random(int(np.ceil(min(slices.sum() / slices[-1], by_rank.sum() * popsize))))
-        wheel = np.cumsum(slices) / slices.sum()
-        mothers = population[np.searchsorted(wheel, spins)]
-        fathers = population[np.searchsorted(wheel, (spins + 0.5) % 1)]
-        # 3.1.5: crossover, mutation, and survival of the fittest children
-        swap = rng.random(mothers.shape) < 0.5
-        children = np.vstack([np.where(swap, fathers, mothers), np.where(swap, mothers, fathers)])
-        children ^= rng.random(children.shape) < p_mut
-        population, costs = fittest(children)
-        history.append(costs[0])
-    return history
-
-
-# %% [markdown]
-# The library's engine packs the genes into machine words and is compiled, but it is meant to be
-# this same algorithm. The two draw their random numbers differently, so we compare them over many
-# runs. The problem is a small one: a simulated sky with four bands.
-
-# %%
-small = gailc.Simulator(freqs_ghz=[44, 70, 100, 143], depth_uk_arcmin=100).sky(seed=seed)
-whitened = small.modes / small.cmb_sigma
-A = whitened @ whitened.T  # Eq. 15
-
-
-def sigma2(x):
-    w = np.column_stack([x, 1 - x.sum(axis=1)])  # the last weight follows from the others
-    return np.sum(w @ A * w, axis=1)  # Eq. 12
-
+# `algorithm.evolve` repeats those steps. With the paper's own operators, `gailc.clean` runs a compiled
+# twin of it instead, which packs the genes into machine words. The two draw their random numbers
+# differently, so we compare them over many runs.
 
 # %%
 settings = {"popsize": 30, "generations": 30, "p_mut": 0.02}
-rng = np.random.default_rng(seed)
-plain, engine = [], []
-for run_seed in rng.integers(2**32, size=5 * repeats):
-    plain.append(plain_ga(sigma2, 3, rng=rng, **settings))
-    result = gailc.clean(small, solver="paper_ga", prior=1, trace=True, seed=run_seed, **settings)
-    engine.append(result.trace.costs[:, 0])
+seeds = rng.integers(2**32, size=5 * repeats)
 
-least = gailc.clean(small, solver="analytic").cost
-show(performance.agreement({"plain_ga": np.array(plain), "the engine": np.array(engine)}, least, small))
 
-# %%
-ends = np.log10(np.array([plain, engine])[:, :, -1] / least - 1)
-means, errors = ends.mean(axis=1), ends.std(axis=1, ddof=1) / np.sqrt(len(plain))
-say(f"""The logarithm of the final gap averages {means[0]:.2f} ± {errors[0]:.2f} for `plain_ga` and
-{means[1]:.2f} ± {errors[1]:.2f} for the engine. They differ by
+def race(**operators):
+    """The least σ² in each generation of each run, as gailc.clean finds it."""
+    solver = gailc.PaperGA(prior=1, trace=True, **settings, **operators)
+    runs = gailc.sweep(small, [solver.p_mut], seed=seeds, solver=solver)
+    return np.array([run.trace.costs[:, 0] for run in runs])
+
+
+def compare(histories):
+    ends = np.log10(np.array(list(histories.values()))[:, :, -1] / least - 1)
+    means, errors = ends.mean(axis=1), ends.std(axis=1, ddof=1) / np.sqrt(len(seeds))
+    one, other = histories
+    say(f"""The logarithm of the final gap averages {means[0]:.2f} ± {errors[0]:.2f} for {one}, and
+{means[1]:.2f} ± {errors[1]:.2f} for {other}. They differ by
 {abs(means[0] - means[1]) / np.hypot(*errors):.1f} standard errors; chance alone gives less than 2
 in 19 cases of 20.""")
+
+
+plain = []
+for _ in seeds:
+    generations = algorithm.evolve(cost, encoding, algorithm.Settings(**settings), rng)
+    plain.append([generation.costs[0] for generation in generations])
+twins = {"algorithm.py": np.array(plain), "its compiled twin": race()}
+show(performance.race("plain_ga", twins, least, small))
+compare(twins)
+
+
+# %% [markdown]
+# ## A crossover of your own
+#
+# The textbook crossover cuts both parents at one point and swaps their tails. That keeps most weights
+# whole, where the paper's mixes the digits of every one. Give `PaperGA` any function with the
+# arguments of `algorithm.crossover`, and gailc runs `algorithm.evolve` with it. `selection=` and
+# `mutation=` work the same way.
+
+
+# %%
+def one_point(mothers, fathers, rng):
+    pairs, genes = mothers.shape
+    is_head = np.arange(genes) < rng.integers(1, genes, size=(pairs, 1))
+    return np.vstack([np.where(is_head, mothers, fathers), np.where(is_head, fathers, mothers)])
+
+
+rivals = {"the paper's crossover": twins["its compiled twin"], "one point": race(crossover=one_point)}
+show(performance.race("crossover_race", rivals, least, small))
+compare(rivals)
 
 # %% [markdown]
 # ## Things to try
 #
-# - Set `p_mut` to 0 in `settings`. After how many generations do the curves go flat?
-# - In `plain_ga`, keep the parents too: pass `np.vstack([population, children])` to `fittest`. Can
-#   the comparison tell that this is no longer the paper's GA?
+# - Set `p_mut` to 0 in `settings`. After how many generations do the curves go flat, and which
+#   crossover suffers more?
+# - Write a tournament as `selection=`. The population is sorted, so of two random places the lower wins.
 # - Compare `plain_ilc.weights` with `ss_ilc.weights`, and then the two maps.

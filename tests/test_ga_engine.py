@@ -1,4 +1,4 @@
-"""Whole runs: against the literal version, on the paper's trial, and when things go wrong."""
+"""Whole runs: against the plain algorithm, on the paper's trial, and when things go wrong."""
 
 import signal
 import threading
@@ -6,12 +6,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from literal_ga import literal_ga
 from scipy import stats
 
-from gailc import InputError, ga
-from gailc.ga import engine
-from gailc.ga.kernels import screen
+from gailc import InputError, algorithm, ga
+from gailc.ga import paper
+from gailc.ga.engine import loop, screen
 from gailc.paper import published, stall, trial
 from gailc.parallel import check_cancelled, run_all
 
@@ -29,29 +28,43 @@ def _screen_at_any_rate(monkeypatch):
     assert screen.Screen.of(VALLEY.factor, CODE, 0).applies
 
 
-@pytest.fixture(scope="module")
-def literal():
-    return np.array(
-        [literal_ga(VALLEY, 3, decimals=3, p_mut=0.04, seed=s, **SMALL) for s in range(300)]
+def plain_runs(code=CODE, **changes):
+    """The sorted costs of every generation of `algorithm.evolve`."""
+    settings = algorithm.Settings(**{"p_mut": 0.04, **SMALL, **changes})
+    runs = (
+        algorithm.evolve(VALLEY, code, settings, np.random.default_rng([1, s])) for s in range(400)
     )
+    return np.array([[generation.costs for generation in run] for run in runs])
 
 
-def least_p_value(literal, **changes):
+def least_p_value(literal, code=CODE, **changes):
     settings = ga.Settings(**{"p_mut": 0.04, **SMALL, **changes})
     ours = np.array(
-        [ga.evolve(VALLEY, CODE, settings, seed=s, trace=True).trace.costs for s in range(1500)]
+        [ga.evolve(VALLEY, code, settings, seed=s, trace=True).trace.costs for s in range(1000)]
     )
     places = [(generation, rank) for generation in (0, 1, 3, 5, 8) for rank in (0, 6, 11)]
     return min(stats.ks_2samp(ours[:, g, r], literal[:, g, r]).pvalue for g, r in places)
 
 
-def test_the_engine_has_the_statistics_of_the_literal_version(literal):
-    assert least_p_value(literal) > 1e-4
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"p_mut": 0},
+        {"p_mut": 0.3, "elite": 2},
+        {"pool": "individuals"},
+        {"max_pool": 14},
+        {"code": CODE._replace(code=algorithm.GRAY)},
+        {"code": ga.sign_magnitude(3, 1, decimals=3)},
+    ],
+)
+def test_the_engine_has_the_statistics_of_the_algorithm(changes):
+    assert least_p_value(plain_runs(**changes), **changes) > 1e-4
 
 
 @pytest.mark.parametrize("change", [{"p_mut": 0.12}, {"pool": "individuals"}])
-def test_that_comparison_notices_another_algorithm(literal, change):
-    assert least_p_value(literal, **change) < 1e-4
+def test_that_comparison_notices_another_algorithm(change):
+    assert least_p_value(plain_runs(), **change) < 1e-4
 
 
 def plain(x):
@@ -87,7 +100,7 @@ def test_with_mutation_the_screen_keeps_the_statistics():
 def test_pauses_for_ctrl_c_do_not_change_the_run(monkeypatch):
     run = partial(ga.evolve, VALLEY, FINE, ga.Settings(**SMALL))
     whole = run()
-    monkeypatch.setattr(engine, "SEGMENTS_PER_CALL", 600)
+    monkeypatch.setattr(loop, "SEGMENTS_PER_CALL", 600)
     paused = run()
     assert (paused.cost, paused.evaluations) == (whole.cost, whole.evaluations)
 
@@ -106,13 +119,13 @@ def test_the_seed_decides_the_run_and_a_trace_does_not():
 
 @pytest.mark.parametrize("cost", [VALLEY, plain])
 def test_parents_die_unless_there_is_an_elite(cost):
-    paper, elitist = (
+    published_ga, elitist = (
         ga.evolve(
             cost, CODE, ga.Settings(p_mut=0.3, popsize=10, generations=60, elite=e), trace=True
         )
         for e in (0, 1)
     )
-    assert np.diff(paper.trace.costs[:, 0]).max() > 0
+    assert np.diff(published_ga.trace.costs[:, 0]).max() > 0
     assert np.diff(elitist.trace.costs[:, 0]).max() <= 0
 
 
@@ -205,7 +218,7 @@ def test_ctrl_c_ends_a_run_of_several_minutes(cost, in_a_worker, monkeypatch):
         assert len(looks) < 300, "the run went on"
         check_cancelled()
 
-    monkeypatch.setattr(engine, "check_cancelled", look)
+    monkeypatch.setattr(paper, "check_cancelled", look)
     run = partial(ga.evolve, cost, FINE, ga.Settings(popsize=20_000, generations=100_000))
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

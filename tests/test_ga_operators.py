@@ -1,4 +1,4 @@
-"""Each operator against its definition. Statistical tests go through `agrees`."""
+"""Each of the engine's operators against its definition. Statistical tests go through `agrees`."""
 
 import numpy as np
 import pytest
@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from gailc import InputError, ga
-from gailc.ga import encoding, selection, survival, variation
-from gailc.ga.kernels import product, screen, stream
+from gailc import InputError, algorithm, ga
+from gailc.algorithm import selection
+from gailc.ga.engine import packing, product, screen, stream, survival, variation
 
 
 def agrees(counts, probabilities):
@@ -89,7 +89,7 @@ def test_crossover_conserves_the_alleles_of_a_pair(random):
 @pytest.mark.parametrize("by_rank", [True, False])
 def test_the_two_pointers_sit_opposite_on_the_wheel(by_rank, random):
     costs = np.sort(np.random.default_rng(0).lognormal(size=30))
-    areas = selection.rank_areas(30) if by_rank else selection.fitness_areas(costs)
+    areas = algorithm.rank_areas(30) if by_rank else algorithm.fitness_areas(costs)
     shares = 1 / (np.arange(1, 31) if by_rank else costs)
     shares /= shares.sum()
     parents = selection.select_parents(selection.make_wheel(areas), 100_000, random)
@@ -104,20 +104,14 @@ def test_the_two_pointers_sit_opposite_on_the_wheel(by_rank, random):
     "costs", [[0, 1, 5], [-3, -3, -3], [-9, -1, 4], [1, np.inf, np.inf], [np.inf] * 3]
 )
 def test_any_costs_give_a_wheel_that_favours_the_best(costs):
-    areas = selection.fitness_areas(np.array(costs, float))
+    areas = algorithm.fitness_areas(np.array(costs, float))
     assert areas[0] == 1
     assert np.all(np.diff(areas) <= 0)
     assert areas[-1] >= 0
 
 
-def test_the_pool_rule():
-    rank = selection.make_wheel(selection.rank_areas(400))
-    assert ga.Settings().rules().max_pool == 2628
-    assert selection.count_pairs(rank, 10**6, True) == 2628
-    assert selection.count_pairs(rank, 10**6, False) == 1314
-    assert selection.count_pairs(selection.make_wheel(np.ones(49)), 10**6, True) == 49
-    steep = selection.make_wheel(np.array([1, 1e-30]))
-    assert selection.count_pairs(steep, 50, True) == 50
+def first_population(code, count, rng):
+    return packing.pack(code, algorithm.first_integers(code, count, rng))
 
 
 def survivors(costs, popsize):
@@ -150,33 +144,28 @@ def test_survivors_tell_apart_costs_that_differ_in_the_last_bit(scale):
 
 @given(st.integers(1, 40), st.integers(2, 31), st.sampled_from([0, 1, 2]))
 def test_decoding_undoes_packing(variables, bits, code):
-    signed = code == encoding.SIGN_MAGNITUDE
+    signed = code == algorithm.SIGN_MAGNITUDE
     top = 2 ** (bits - signed) - 1
     integers = np.random.default_rng(bits).integers(
         -top * signed, top, (9, variables), endpoint=True
     )
     plain = ga.Encoding(np.zeros(variables), np.ones(variables), top, bits, code)
-    assert np.array_equal(encoding.decode(plain, encoding.pack(plain, integers)), integers)
-
-
-def test_gray_neighbours_differ_in_one_gene():
-    gray = ga.Encoding(np.zeros(1), np.ones(1), 255, 8, encoding.GRAY)
-    genes = encoding.alleles(gray, encoding.pack(gray, np.arange(256)[:, None]))
-    assert np.all(np.abs(np.diff(genes, axis=0)).sum(axis=(1, 2)) == 1)
+    assert np.array_equal(packing.unpack(plain, packing.pack(plain, integers)), integers)
+    assert np.array_equal(algorithm.decode(plain, algorithm.encode(plain, integers)), integers)
 
 
 def test_the_papers_encoding_spans_minus_one_to_2_355():
     code = ga.offset_binary([-1], [1])
-    ends = encoding.decode(code, np.array([[0, 2**64 - 1]] * 2, np.uint64))
+    ends = packing.unpack(code, np.array([[0, 2**64 - 1]] * 2, np.uint64))
     assert code.bits == 25
     assert ends.ravel() == pytest.approx([-1, 2.3554431], abs=1e-12)
     with pytest.raises(InputError, match="decimals"):
-        ga.sign_magnitude(1, 5, decimals=9)
+        ga.evolve(np.ravel, ga.sign_magnitude(1, 5, decimals=9), ga.Settings())
 
 
 @pytest.mark.parametrize("code", [ga.offset_binary([-5, -5], [5, 5]), ga.sign_magnitude(2, 5)])
 def test_the_first_population_fills_the_priors_evenly(code):
-    x = encoding.decode(code, encoding.first_population(code, 20_000, np.random.default_rng(0)))
+    x = packing.unpack(code, first_population(code, 20_000, np.random.default_rng(0)))
     assert np.abs(x).max() <= 5
     assert agrees(np.histogram2d(*x.T, 8, [[-5, 5]] * 2)[0].ravel(), np.ones(64))
 
@@ -186,8 +175,8 @@ def test_the_compiled_quadratic_is_the_sum_of_squares(variables, count):
     rng = np.random.default_rng(count)
     matrix, offset = rng.normal(size=(20, variables)), rng.normal(size=20)
     code = ga.offset_binary(-np.ones(variables), np.ones(variables))
-    genes = encoding.first_population(code, count, rng)
-    expected = ((encoding.decode(code, genes) @ matrix.T + offset) ** 2).sum(axis=1)
+    genes = first_population(code, count, rng)
+    expected = ((packing.unpack(code, genes) @ matrix.T + offset) ** 2).sum(axis=1)
     found = product.quadratic_costs(
         product.in_tiles(ga.Quadratic.of(matrix, offset).factor), code, genes
     )
@@ -207,48 +196,50 @@ def test_the_heads_alone_bound_the_cost_from_below(variables, decimals, exponent
     cost = ga.Quadratic(valley(variables, rng).factor * 10.0**exponent)
     code = ga.offset_binary(-rng.random(variables), rng.random(variables), decimals=decimals)
     sieve = screen.Screen.of(cost.factor, code, 0.1)
-    words = len(encoding.first_population(code, 1, rng))
+    words = len(first_population(code, 1, rng))
     genes = rng.integers(2**64, size=(words, 500), dtype=np.uint64)
     bounds = screen.lower_bounds(sieve, genes)
     for tails in (0, 2**64 - 1):
         genes[len(sieve.slopes) :] = tails
-        costs = cost(encoding.decode(code, genes))
+        costs = cost(packing.unpack(code, genes))
         assert np.all(bounds <= costs * (1 + 1e-12))
         assert np.median(bounds / costs) > 0.8
-
-
-def test_the_screen_is_only_for_whole_binary_heads():
-    factor, ones = valley(8, np.random.default_rng(0)).factor, np.ones(8)
-    binary, short = ga.offset_binary(-ones, ones), ga.offset_binary(-ones, ones, decimals=2)
-    codes = binary, short, binary._replace(code=encoding.GRAY), ga.sign_magnitude(8, 1)
-    assert [screen.Screen.of(factor, code, 0.1).applies for code in codes] == [True] + 3 * [False]
 
 
 @pytest.mark.parametrize("parents_cost", [1e-3, 1, 300, 1e4, np.inf])
 def test_the_screen_keeps_every_survivor_whatever_it_expects_of_them(parents_cost, random):
     rng = np.random.default_rng(0)
     cost, code = valley(8, rng), ga.offset_binary(-np.ones(8), np.ones(8))
-    genes = encoding.first_population(code, 200, rng)
+    genes = first_population(code, 200, rng)
     parents = rng.integers(200, size=(2, 1500), dtype=np.uint32)
     children = variation.crossover(genes, parents, random.copy())
-    expected = np.sort(cost(encoding.decode(code, children)))[:200]
+    expected = np.sort(cost(packing.unpack(code, children)))[:200]
     population = survival.Population(genes, np.full(200, float(parents_cost)))
     sieve, no_flips = screen.Screen.of(cost.factor, code, 0), variation.flip_table(0, 3000)
     found = screen.contenders.py_func(sieve, code, population, parents, no_flips, random)
     assert np.sort(found.costs)[:200] == pytest.approx(expected, rel=1e-11)
-    assert cost(encoding.decode(code, found.genes)) == pytest.approx(found.costs, rel=1e-11)
+    assert cost(packing.unpack(code, found.genes)) == pytest.approx(found.costs, rel=1e-11)
     assert len(found.costs) < 1000 or parents_cost != 300
 
 
 def test_the_screen_mutates_every_gene_once(random):
     code, count = ga.offset_binary(-np.ones(8), np.ones(8)), 20_000
-    genes = encoding.pack(code, np.zeros((count, 8), int))
+    genes = packing.pack(code, np.zeros((count, 8), int))
     sieve = screen.Screen.of(valley(8, np.random.default_rng(0)).factor, code, 0.1)
     # All must survive, and the screen's limits admit them in three lots.
     population = survival.Population(genes, screen.lower_bounds(sieve, genes) / 2)
     parents, flips = np.zeros((2, count // 2), np.uint32), variation.flip_table(0.1, count)
     found = screen.contenders.py_func(sieve, code, population, parents, flips, random)
-    flipped = encoding.alleles(code, found.genes).reshape(count, 200)
+    flipped = algorithm.encode(
+        code, np.rint((packing.unpack(code, found.genes) + 1) * 1e7).astype(int)
+    )
     binomial = stats.binom.pmf(range(201), 200, 0.1)
     assert agrees(flipped.sum(axis=0), np.ones(200))
     assert agrees(np.bincount(flipped.sum(axis=1), minlength=201), binomial)
+
+
+def test_the_screen_is_only_for_whole_binary_heads():
+    factor, ones = valley(8, np.random.default_rng(0)).factor, np.ones(8)
+    binary, short = ga.offset_binary(-ones, ones), ga.offset_binary(-ones, ones, decimals=2)
+    codes = binary, short, binary._replace(code=algorithm.GRAY), ga.sign_magnitude(8, 1)
+    assert [screen.Screen.of(factor, code, 0.1).applies for code in codes] == [True] + 3 * [False]

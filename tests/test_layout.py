@@ -11,7 +11,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "gailc"
 LAYERS = [
-    *("errors", "parallel", "ga", "harmonics", "galaxy", "sky", "plot"),
+    *("algorithm", "errors", "parallel", "ga", "harmonics", "galaxy", "sky", "plot"),
     *("ilc", "io", "sim", "api", "cli", "__main__", "paper"),
 ]
 

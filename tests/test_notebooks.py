@@ -13,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from IPython.core.interactiveshell import InteractiveShell
 from matplotlib.figure import Figure
-from scipy.stats import ks_2samp
 
 import gailc
 from gailc import InputError, plot
@@ -164,25 +163,6 @@ def test_table_3_has_a_column_for_each_region(mock):
 def test_the_trial_cost_is_equation_20(x):
     expected = 1 + sum(v**2 - 10 * (math.cos(2 * math.pi * v) - 1) for v in x)
     assert trial_cost(np.array([x, x]).copy("F"))[0] == pytest.approx(expected, rel=1e-13)
-
-
-def test_the_plain_ga_of_notebook_1_is_the_engine_and_a_wrong_rate_is_not(root):
-    (source,) = (cell for cell in cells(root / "notebooks/01_method.py") if "def plain_ga" in cell)
-    exec(source, namespace := {"np": np})
-    assert len(source.splitlines()) <= 32
-
-    def cost(x):
-        return 1 + np.sum((x - 0.3) ** 2, axis=1)
-
-    rng, encoding = np.random.default_rng(0), gailc.ga.offset_binary([-1] * 6, [1] * 6)
-    plain = [namespace["plain_ga"](cost, 6, 10, 8, 0.05, rng, switch=4)[-1] for _ in range(300)]
-
-    def chance(p_mut):
-        settings = gailc.ga.Settings(p_mut=p_mut, popsize=10, generations=8, switch=4)
-        engine = [gailc.ga.evolve(cost, encoding, settings, seed=i).cost for i in range(300)]
-        return ks_2samp(plain, engine).pvalue
-
-    assert chance(0.05) > 0.001 > chance(0.15)
 
 
 def test_the_ablations_wide_box_holds_the_papers_prior(mock, monkeypatch):

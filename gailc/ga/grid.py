@@ -11,10 +11,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from .encoding import GRAY, Encoding, decode, pack
-from .kernels.stream import new_stream
-from .selection import make_wheel, select_parents
-from .variation import crossover, flip_table, mutate
+from ..algorithm import GRAY, Encoding
+from .engine.packing import pack, unpack
+from .engine.selection import make_wheel, select_parents
+from .engine.stream import new_stream
+from .engine.variation import crossover, flip_table, mutate
 
 BITS = 6  # genes a variable, in Gray code, so that neighbouring lines are one flip apart
 P_MUT = 0.2
@@ -49,7 +50,7 @@ class Breeder:
         parents = select_parents(self.wheel, self.children // 2, self.stream)
         children = crossover(genes, parents, self.stream)
         mutate(children, self.flips, self.stream)
-        return LINES.take(decode(self.encoding, children).astype(np.intp))
+        return LINES.take(unpack(self.encoding, children).astype(np.intp))
 
 
 class Grid:

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, check_count
-from .engine import MAX_POPSIZE, Outcome
-from .evaluation import Cost, Quadratic, checked
+from .costs import Cost, Quadratic, checked
 from .grid import CHILDREN, Grid
-from .kernels.stream import Seed
+from .paper import MAX_POPSIZE, Outcome, Seed
 from .searches import RESOLUTION, OutOfBudget, Tally, close_in, descend, hop
 
 EVALUATIONS_PER_VARIABLE = 20_000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..parallel import check_cancelled
-from .evaluation import Cost
+from .costs import Cost
 from .grid import BITS, LINES, P_MUT, Breeder, Grid
 
 TOLERANCE = 1e-11  # costs that differ by this share of themselves are not worth telling apart

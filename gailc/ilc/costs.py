@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, unknown
+from ..ga.costs import name_of
 from ..galaxy import seds
 from ..sky.sky import Sky
-from .own_costs import MapCost, cost_name
+from .own_costs import MapCost
 from .pixel_costs import PIXEL_COSTS
 from .variances import VARIANCES
 
@@ -23,17 +24,13 @@ Spectra = str | ArrayLike | Sequence[str | ArrayLike]
 
 
 class LostFunction:
-    """Stands for a user's cost function that could not be stored with its result."""
+    """Stands for a user's function that could not be pickled with its result."""
 
-    def __init__(self, name: str) -> None:
-        self.__name__ = name
+    def __init__(self, function: object) -> None:
+        self.__name__ = name_of(function)
 
-    @classmethod
-    def of(cls, term: Term) -> Term:
-        return cls(cost_name(term)) if callable(term) else term
-
-    def __call__(self, maps: np.ndarray) -> np.ndarray:
-        raise InputError("Only its name was stored. Give the function again, as cost=.")
+    def __call__(self, *arguments: object) -> np.ndarray:
+        raise InputError(f"Only the name of {self.__name__} was stored. Give the function again.")
 
 
 def terms_of(cost: CostSpec) -> dict[Term, float]:
@@ -47,18 +44,14 @@ def terms_of(cost: CostSpec) -> dict[Term, float]:
         if not callable(term) and term not in NAMES:
             raise unknown("cost", term, NAMES)
         if not (isinstance(factor, Real) and 0 <= float(factor) < math.inf):
-            raise InputError(
-                f"The factor of {cost_name(term)} must be zero or more, not {factor!r}."
-            )
+            raise InputError(f"The factor of {name_of(term)} must be zero or more, not {factor!r}.")
     if not any(terms.values()):
         raise InputError("The cost needs a term with a positive factor.")
     return {term: float(factor) for term, factor in terms.items() if factor}
 
 
 def describe(terms: Mapping[Term, float]) -> str:
-    return " + ".join(
-        (f"{k:g} * " if k != 1 else "") + cost_name(term) for term, k in terms.items()
-    )
+    return " + ".join((f"{k:g} * " if k != 1 else "") + name_of(term) for term, k in terms.items())
 
 
 def spectra_of(deproject: Spectra) -> tuple[str | tuple[float, ...], ...]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import ga, harmonics
 from ..errors import InputError, unknown
+from ..ga.costs import name_of
 from ..parallel import check_cancelled
 from ..sky.sky import Sky
 from .cells import Cell
@@ -46,14 +47,12 @@ class CostOf:
         if self.form not in FORMS:
             raise unknown("form", self.form, FORMS)
 
+    @property
+    def __name__(self) -> str:
+        return name_of(self.function)
+
     def __call__(self, *given: np.ndarray) -> np.ndarray:
         return self.function(*given)
-
-
-def cost_name(cost: object) -> str:
-    if isinstance(cost, CostOf):
-        return cost_name(cost.function)
-    return cost if isinstance(cost, str) else getattr(cost, "__name__", type(cost).__name__)
 
 
 def own_cost(cost: MapCost, sky: Sky, cell: Cell) -> ga.Cost:
@@ -70,7 +69,7 @@ def own_cost(cost: MapCost, sky: Sky, cell: Cell) -> ga.Cost:
     else:
         function = partial(_of_maps, cost, weight)
         bands = whitened_maps(sky) if cost.form == "whitened" else sky.maps
-    function = ga.checked(function, cost_name(cost), rows="map")
+    function = ga.checked(function, name_of(cost), rows="map")
     return partial(in_batches, function, np.ascontiguousarray(bands))
 
 

@@ -20,7 +20,8 @@ TRACER_OUTSIDE_GHZ = (10, 400)  # beyond these, a band is all foreground
 
 @dataclass(frozen=True, kw_only=True)
 class PaperGA(ga.Settings):
-    """The GA of section 3, as published. It takes the fields of `ga.Settings` too: p_mut, popsize, …
+    """The GA of section 3, as published. It takes the fields of `ga.Settings` too, such as
+    p_mut and popsize, and a selection, crossover or mutation of your own.
 
     decimals: each prior is cut into 2 · 10**decimals steps.
     prior: the range of the weights: a half-range, one for each band, or (low, high) for each band.

@@ -7,18 +7,11 @@ import numpy as np
 
 from .. import ga
 from ..errors import InputError
-from ..ga.jit import compiled
+from ..ga.costs import name_of
+from ..ga.engine.jit import compiled
 from ..sky.sky import Sky
 from .cells import Cell
-from .own_costs import (
-    CostOf,
-    MapCost,
-    cost_name,
-    in_batches,
-    own_cost,
-    pixel_weights,
-    whitened_maps,
-)
+from .own_costs import CostOf, MapCost, in_batches, own_cost, pixel_weights, whitened_maps
 
 # name -> coefficients of skewness² and of excess kurtosis²
 MOMENT_COSTS = {"skewness": (1.0, 0.0), "kurtosis": (0.0, 1.0), "negentropy": (1 / 12, 1 / 48)}
@@ -29,9 +22,7 @@ PIXEL_COSTS = tuple(prefix + name for prefix in ("", WHITENED) for name in (*MOM
 def pixel_cost(term: str | MapCost, sky: Sky, cell: Cell) -> ga.Cost:
     """A built-in cost or a user's function, in one cell, as a function of the weights."""
     if not cell.selected.all():
-        raise InputError(
-            f"The cost {cost_name(term)} cannot be split by multipole. Leave out bins."
-        )
+        raise InputError(f"The cost {name_of(term)} cannot be split by multipole. Leave out bins.")
     if callable(term):
         return own_cost(term, sky, cell)
     maps = whitened_maps(sky) if term.startswith(WHITENED) else sky.maps / sky.cmb_rms

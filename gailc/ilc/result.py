@@ -206,13 +206,17 @@ class Result:
         return getattr(self.recipe.solver, "p_mut", None)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A result is worth keeping even if its cost function, such as a lambda, cannot be."""
+        """A result is worth keeping even if a function of its recipe, such as a lambda, cannot be."""
+        recipe = self.recipe
         try:
-            pickle.dumps(self.recipe.cost)
+            pickle.dumps((recipe.cost, recipe.solver))
         except (pickle.PicklingError, AttributeError, TypeError):
-            terms = {LostFunction.of(term): k for term, k in self.recipe.terms.items()}
-            return {**vars(self), "recipe": replace(self.recipe, cost=terms)}
-        return vars(self)
+            terms: dict[Any, float] = {
+                LostFunction(t) if callable(t) else t: k for t, k in recipe.terms.items()
+            }
+            lost = {k: LostFunction(f) for k, f in getattr(recipe.solver, "operators", {}).items()}
+            recipe = replace(recipe, cost=terms, solver=solver_for(recipe.solver, lost))
+        return vars(self) | {"recipe": recipe}
 
     def __repr__(self) -> str:
         return (

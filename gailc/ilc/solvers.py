@@ -13,11 +13,14 @@ import numpy as np
 
 from .. import ga
 from ..errors import InputError, unknown
+from ..ga.costs import name_of
+from ..ga.paper import OPERATORS
 from ..sky.sky import Sky
 from .global_ga import GA
 from .paper_ga import PaperGA
 from .problems import Problem
 
+FUNCTION = "function "  # comes before the name of a user's own function, where that is stored
 # Every search maps a seed to an outcome whose x holds the weights.
 Search = Callable[[np.random.SeedSequence], ga.Outcome]
 
@@ -72,3 +75,11 @@ def solver_for(solver: Solver | str, settings: Mapping[str, Any] | None = None) 
 
 def setting_names(kind: type[Solver]) -> list[str]:
     return [field.name for field in fields(kind)]
+
+
+def settings_of(solver: Solver) -> dict[str, Any]:
+    """As plain values that can be stored. Of a user's operator, that is its name."""
+    settings = {name: value for name, value in vars(solver).items() if name not in OPERATORS}
+    for kind, operator in getattr(solver, "operators", {}).items():
+        settings[kind] = FUNCTION + name_of(operator)
+    return {name: np.asarray(value).tolist() for name, value in settings.items()}

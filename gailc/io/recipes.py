@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, model_validator
 
 from ..errors import InputError, naming, unknown
+from ..ga.costs import name_of
+from ..ga.paper import OPERATORS, Operator
 from ..ilc.costs import CostSpec
 from ..ilc.needlets import Needlets
-from ..ilc.own_costs import cost_name
 from ..ilc.recipe import Recipe
 from ..ilc.regions import latitude_zones
-from ..ilc.solvers import solver_for
+from ..ilc.solvers import FUNCTION, settings_of, solver_for
 from ..sky.sky import Inputs
 from .healpix import SHARE, map_table, read_galactic, read_regions
 from .settings import Model, Typed, beside, read_yaml
@@ -27,7 +28,6 @@ RECIPE, RECIPE_MAPS = "recipe.yaml", "recipe.fits"
 FIRST_LINE = (
     "# A gailc recipe: gailc clean SKY --recipe THIS_FILE, or gailc.load_recipe(THIS_FILE).\n"
 )
-FUNCTION = "function "  # comes before the name of a user's own cost
 Bin = Annotated[
     tuple[int, int], BeforeValidator(lambda v: v.split("-") if isinstance(v, str) else v)
 ]
@@ -94,16 +94,27 @@ class RecipeFile(Choices):
     sky: SkySettings = Field(default_factory=SkySettings)
 
 
-def load_recipe(source: str | os.PathLike[str], cost: CostSpec | None = None) -> Recipe:
+def load_recipe(
+    source: str | os.PathLike[str], cost: CostSpec | None = None, **operators: Operator
+) -> Recipe:
     """The recipe of a saved result, for `gailc.clean(sky, recipe=...)`.
 
     source: the result's folder, a FITS file in it, or a YAML file like its recipe.yaml.
     cost: takes the place of the saved cost. A function of your own is saved by name alone, so a
         recipe that had one needs its cost again.
+    operators: likewise, any selection, crossover or mutation of your own.
     """
     path = recipe_path(source)
     choices = read_yaml(path, RecipeFile)
     with naming(path):
+        if isinstance(choices.solver, dict):
+            choices.solver.update(operators)
+            for kind in OPERATORS:
+                if str(choices.solver.get(kind)).startswith(FUNCTION):
+                    raise InputError(
+                        f"Its {kind} is {choices.solver[kind]}, which is saved by name alone. Give it "
+                        f"again, in Python: gailc.load_recipe(folder, {kind}=...)."
+                    )
         arguments = choices.arguments(path)
         terms = choices.cost if isinstance(choices.cost, dict) else [choices.cost]
         if cost is not None:
@@ -141,7 +152,7 @@ def recipe_yaml(recipe: Recipe, sky: SkySettings) -> str:
     solver = solver_for(recipe.solver)
     choices = recipe.choices() | {
         "cost": _cost(recipe),
-        "solver": {"name": solver.name, **asdict(solver)},
+        "solver": {"name": solver.name, **settings_of(solver)},
         "sky": sky.model_dump(exclude_none=True),
     }
     if isinstance(recipe.needlets, Needlets):
@@ -172,7 +183,7 @@ def _cost(recipe: Recipe) -> str | dict[str, float]:
         return recipe.cost
     terms: dict[str, float] = {}
     for number, (term, factor) in enumerate(recipe.terms.items(), 1):
-        name = FUNCTION + cost_name(term) if callable(term) else term
+        name = FUNCTION + name_of(term) if callable(term) else term
         terms[f"{name} ({number})" if name in terms else name] = factor
     return terms
 

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from .. import ga
-from ..ga.encoding import BINARY, GRAY, alleles, pack
+from ..algorithm import BINARY, GRAY, encode
 from ..ilc.paper_ga import PaperSearch
 from ..ilc.result import Result
 from ..parallel import run_all
@@ -24,7 +24,7 @@ def genes_of(weights: np.ndarray) -> np.ndarray:
     """Each weight's 25 genes in the paper's encoding, (w + 1) · 10⁷ in binary. (weights, 25)"""
     encoding = ga.offset_binary(-np.ones(len(weights)), np.ones(len(weights)))
     integers = np.rint((weights - encoding.origin) / encoding.step).astype(int)
-    return alleles(encoding, pack(encoding, integers[None]))[0]
+    return 1 * encode(encoding, integers[None]).reshape(len(weights), -1)
 
 
 def final_runs(genes: np.ndarray) -> np.ndarray:

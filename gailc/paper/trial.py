@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from .. import ga
-from ..ga.jit import compiled
+from ..ga.engine.jit import compiled
 from ..io.atomic import write_text
 from ..parallel import run_all
 from ..sim.montecarlo import fingerprint

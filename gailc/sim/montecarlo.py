@@ -7,18 +7,19 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, suppress
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import ga
+from .. import algorithm
 from ..errors import MAX_SKIES, InputError, check_count, unknown
+from ..ga.paper import OPERATORS
 from ..ilc.paper_ga import PAPER_RATES, PaperGA, checked_rates
 from ..ilc.recipe import Recipe
 from ..ilc.result import Result
-from ..ilc.solvers import Analytic, Solver, setting_names
+from ..ilc.solvers import Analytic, Solver, setting_names, settings_of
 from ..io.atomic import cache_folder
 from .ensemble import run_ensemble
 from .simulator import Simulator
@@ -132,7 +133,7 @@ def _describe(
         "label": sky.label,
         "seed": int(seed),
         "p_mut": rates,
-        "ga": {name: np.asarray(getattr(solver, name)).tolist() for name in SETTINGS},
+        "ga": {name: value for name, value in settings_of(solver).items() if name in SETTINGS},
         "bands": list(sky.names),
         "freqs_ghz": sky.freqs_ghz.tolist(),
         "resolution": asdict(sky.resolution),
@@ -144,12 +145,14 @@ def _describe(
 
 def _behaviour(description: dict[str, Any]) -> dict[str, Any]:
     """What a study's numbers depend on, under names that a message can use. Labels are not."""
-    search = [field.name for field in fields(ga.Settings) if field.name in SETTINGS]
-    defaults = ga.Settings()
+    defaults = {
+        name: value for name, value in asdict(algorithm.Settings()).items() if name != "p_mut"
+    }
+    search = defaults | {k: v for k, v in description["ga"].items() if k in (*defaults, *OPERATORS)}
     return {
         "seed": description["seed"],
         "p_mut": description["p_mut"],
-        **{name: description["ga"].get(name, getattr(defaults, name)) for name in search},
+        **search,
         "simulated sky": description["first_sky_sha256"],
         "outcome of a brief run": description.get("brief_run"),
     }

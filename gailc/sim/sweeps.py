@@ -14,6 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from .. import ga
+from ..ga.costs import name_of
 from ..ilc.paper_ga import PaperSearch
 from ..ilc.recipe import Plan
 from ..ilc.result import Result
@@ -47,7 +48,7 @@ def _behaviour(plan: Plan) -> str:
     for search in plan.searches:
         if isinstance(search, PaperSearch):
             settings = replace(search.settings, p_mut=0.01)
-            facts.append(repr(settings))
+            facts += [repr(settings), *map(name_of, settings.operators.values())]
             search = replace(search, settings=replace(settings, generations=3, switch=1))
         outcome = search(np.random.SeedSequence(0))
         facts.append(repr([outcome.cost, *outcome.x.tolist()]))

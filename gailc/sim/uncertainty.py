@@ -202,8 +202,8 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
     if np.any(share > np.sqrt(means**2 @ (2 / (2 * ell + 1))) / 2):
         if sky.noise_cl is None:
             raise InputError(
-                f"The noise matters to {sky.field}'s spectrum, and the bands cannot show it well enough. Give "
-                "each band its depth_uk_arcmin or, if its noise is not white, its noise_cl."
+                f"The noise matters to {sky.field}'s spectrum, and the bands cannot show it well "
+                "enough. Give each band its depth_uk_arcmin or, if its noise is not white, its noise_cl."
             )
         log.warning("The errors rest on %s. Give or mend each band's noise_cl.", note)
     return doubt, note

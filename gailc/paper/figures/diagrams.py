@@ -1,15 +1,17 @@
 """The GA's parts: its flow, its operators, and chromosomes gene by gene."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from ... import algorithm
 from ...plot import NUMBERS, styled
 from ..outputs import Plot
-from ..toy import Toy
+from ..trial import trial_cost
 
 BLUE, ORANGE, GREY = "#B3D9F0", "#F8CFA8", "0.92"
 
@@ -62,12 +64,15 @@ def _chromosomes(ax: Axes, genes: np.ndarray, names: Sequence[str], colours: np.
         ax.add_patch(
             Rectangle((column, -row - 0.4), 1, 0.8, fc=colours[row, column], ec="0.4", lw=0.5)
         )
-        ax.text(column + 0.5, -row - 0.04, str(allele), ha="center", va="center")
+        ax.text(column + 0.5, -row - 0.04, str(int(allele)), ha="center", va="center")
     for row, name in enumerate(names):
         ax.text(-0.25, -row, name, ha="right", va="center")
     ax.set(xlim=(-1.6, genes.shape[1] + 0.1), ylim=(0.4 - len(genes), 0.6))
     ax.set_axis_off()
-    NUMBERS[ax] = {"gene": np.arange(genes.shape[1]) + 1, **dict(zip(names, genes, strict=True))}
+    NUMBERS[ax] = {
+        "gene": np.arange(genes.shape[1]) + 1,
+        **dict(zip(names, 1 * genes, strict=True)),
+    }
 
 
 def _brace(ax: Axes, start: float, stop: float, height: float, text: str) -> None:
@@ -85,16 +90,23 @@ def _brace(ax: Axes, start: float, stop: float, height: float, text: str) -> Non
 
 
 @styled
-def operators(toy: Toy) -> Plot:
-    """Fig. 2."""
+def operators(seed: int, p_mut: float = 0.15) -> Plot:
+    """Fig. 2: `algorithm`'s operators on four individuals of two five-gene variables, for Eq. 20."""
+    rng = np.random.default_rng(seed)
+    code = algorithm.offset_binary([-0.3, -0.3], [0.3, 0.3], decimals=1)
+    first = algorithm.encode(code, algorithm.first_integers(code, 4, rng))
+    population, costs = algorithm.survivors(first, trial_cost(algorithm.decode(code, first)), 4)
+    areas = algorithm.fitness_areas(costs)
+    shares, spin = areas / areas.sum(), deepcopy(rng).random()  # the spin that selection will draw
+    chosen = algorithm.selection(areas, 1, rng)[:, 0]
+    children = algorithm.crossover(population[chosen[:1]], population[chosen[1:]], rng)
+    mutated = algorithm.mutation(children, p_mut, rng)
+
     figure = Figure(figsize=(7, 5.2))
     (a, b), (c, d) = figure.subplots(2, 2, height_ratios=(1.35, 1))
-    population, children, mutated = (
-        g.reshape(len(g), -1) for g in (toy.population, toy.children, toy.mutated)
-    )
     names = np.array([f"I-{i + 1}" for i in range(len(population))])
     tints = np.full(len(population), GREY, object)
-    tints[toy.parents] = BLUE, ORANGE
+    tints[chosen] = BLUE, ORANGE
     length = population.shape[1]
 
     _chromosomes(a, population, names.tolist(), np.repeat(tints[:, None], length, axis=1))
@@ -103,16 +115,16 @@ def operators(toy: Toy) -> Plot:
         _brace(a, i * length / 2, (i + 1) * length / 2, -3.8, f"segment $x_{i + 1}$")
     a.set(title="(A) A population: each box is a gene", ylim=(-4.2, 1.2))
 
-    labels = [f"{name}\n{share:.0%}" for name, share in zip(names, toy.shares, strict=True)]
+    labels = [f"{name}\n{share:.0%}" for name, share in zip(names, shares, strict=True)]
     b.pie(
-        toy.shares,
+        shares,
         labels=labels,
         colors=tints,
         labeldistance=0.68,
         wedgeprops={"ec": "0.4", "lw": 0.5},
         textprops={"ha": "center", "size": 9},
     )
-    for angle in 2 * np.pi * (toy.spin + np.array([0, 0.5])):
+    for angle in 2 * np.pi * (spin + np.array([0, 0.5])):
         x, y = np.cos(angle), np.sin(angle)
         b.annotate(
             "",
@@ -121,9 +133,9 @@ def operators(toy: Toy) -> Plot:
             arrowprops={"arrowstyle": "-|>", "color": "black", "lw": 2},
         )
     b.set_title("(B) One spin, two pointers")
-    NUMBERS[b] = {"individual": np.arange(len(names)) + 1, "share of the wheel": toy.shares}
+    NUMBERS[b] = {"individual": np.arange(len(names)) + 1, "share of the wheel": shares}
 
-    parents, pair = population[toy.parents], names[toy.parents]
+    parents, pair = population[chosen], names[chosen]
     family = np.vstack([parents, children])
     origin = np.where(parents[0] == parents[1], GREY, np.where(family == parents[0], BLUE, ORANGE))
     _chromosomes(c, family, [*pair, *(f"{name}′" for name in pair)], origin)
@@ -134,7 +146,7 @@ def operators(toy: Toy) -> Plot:
     _chromosomes(d, np.vstack([children, mutated]), rows, np.where(flipped, "#F0E442", GREY))
     d.set_title("(D) Mutation: flipped genes in yellow")
     caption = (
-        "**Figure 2.** One step of the GA on a toy population, from the engine's own operators. "
+        "**Figure 2.** One step of the GA on a toy population, from `gailc.algorithm`. "
         "In (C) grey genes are those on which the parents agree. The toy's mutation rate is "
         "far above a useful one, so that flips can be seen."
     )

@@ -136,18 +136,18 @@ def ablation(gaps: Mapping[str, np.ndarray], sky: Sky, floor: float = 1e-14) -> 
 
 
 @styled
-def agreement(histories: Mapping[str, np.ndarray], least: float, sky: Sky) -> Plot:
+def race(name: str, histories: Mapping[str, np.ndarray], least: float, sky: Sky) -> Plot:
     """`histories` holds each GA's least cost in every generation, (runs, generations)."""
     figure = Figure(figsize=(6, 3.6))
     ax = figure.subplots()
-    for (name, costs), dashes in zip(histories.items(), ("-", "--"), strict=True):
+    for (entrant, costs), dashes in zip(histories.items(), ("-", "--"), strict=True):
         low, median, high = np.percentile(costs / least - 1, [16, 50, 84], axis=0)
-        (line,) = ax.semilogy(median, dashes, label=name)
+        (line,) = ax.semilogy(median, dashes, label=entrant)
         ax.fill_between(range(len(median)), low, high, color=line.get_color(), alpha=0.2, lw=0)
     ax.set(xlabel="generation", ylabel=r"$\sigma^2/\sigma^2_\mathrm{min} - 1$ of the fittest")
     ax.legend()
     caption = (
-        f"**The plain GA and the engine.** The median of {len(costs)} runs of each, and their "
+        f"**A race of {' and '.join(histories)}.** The median of {len(costs)} runs of each, and their "
         "16th to 84th percentiles."
     )
-    return Plot("plain_ga", caption, figure, sky.label)
+    return Plot(name, caption, figure, sky.label)

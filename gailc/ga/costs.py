@@ -1,13 +1,13 @@
 """The cost (section 3.1.3): any Python function, or a quadratic such as σ² of Eq. 18."""
 
+from collections.abc import Callable
 from concurrent.futures import CancelledError
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..errors import InputError
 from ..parallel import check_cancelled
-from .encoding import Encoding, decode
 
 
 class Cost(Protocol):
@@ -50,7 +50,7 @@ def checked(cost: Cost, name: str | None = None, rows: str = "vector") -> Cost:
         raise InputError(f"The cost must be a function of a batch of {rows}s, not {cost!r}.")
     if isinstance(cost, _Checked):
         return cost
-    return _Checked(cost, name or str(getattr(cost, "__name__", type(cost).__name__)), rows)
+    return _Checked(cost, name or name_of(cost), rows)
 
 
 class _Checked(NamedTuple):
@@ -59,26 +59,36 @@ class _Checked(NamedTuple):
     rows: str
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        check_cancelled()
-        try:
-            costs = np.asarray(self.cost(x))
-        except (InputError, CancelledError, MemoryError):
-            raise
-        except Exception as error:
-            raise InputError(
-                f"The cost function {self.name} raised {error!r} on {self.rows}s of shape {x.shape}."
-            ) from error
+        subject = f"The cost function {self.name}"
+        costs = call_users(subject, self.cost, x)
         if costs.shape != (len(x),) or costs.dtype.kind not in "fiub":
             raise InputError(
-                f"The cost function {self.name} must return one real number for each {self.rows}, "
+                f"{subject} must return one real number for each {self.rows}, "
                 f"shape ({len(x)},), but gave {costs.dtype} of shape {costs.shape}. Reduce with axis=1."
             )
         if not costs.min() > -np.inf:
             raise InputError(
-                f"The cost function {self.name} returned NaN or -inf. "
-                f"To rule a {self.rows} out, return +inf."
+                f"{subject} returned NaN or -inf. To rule a {self.rows} out, return +inf."
             )
         return np.array(costs, float)
+
+
+def call_users(subject: str, function: Callable[..., Any], *arguments: Any) -> np.ndarray:
+    """Call a user's function. Whatever it raises becomes an InputError about `subject`."""
+    check_cancelled()
+    try:
+        return np.asarray(function(*arguments))
+    except (InputError, CancelledError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{subject} raised {error!r} on shape {arguments[0].shape}.") from error
+
+
+def name_of(function: object) -> str:
+    """Of a function or any other callable. A name stands for itself."""
+    if isinstance(function, str):
+        return function
+    return getattr(function, "__name__", type(function).__name__)
 
 
 def on_axes(cost: Cost, origin: np.ndarray, axes: np.ndarray) -> Cost:
@@ -98,8 +108,3 @@ class _Shifted(NamedTuple):
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.cost(self.origin + x @ self.axes)
-
-
-def evaluate(cost: Cost, encoding: Encoding, genes: np.ndarray) -> np.ndarray:
-    """The cost of every individual."""
-    return np.asarray(cost(decode(encoding, genes)), float)

@@ -1,20 +1,15 @@
-"""Where a chromosome's genes lie in its 64-bit words.
+"""Where a chromosome's genes lie in its 64-bit words. A population is (words, individuals).
 
 The order of the genes is ours to choose, since uniform crossover and mutation treat all alike. The
 first words hold each segment's head, its ten leading genes, so that `screen` can judge a child by
 those words alone. The rest hold the tails. No head or tail straddles two words.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from ..jit import compiled, inlined
+from ...algorithm import GRAY, SIGN_MAGNITUDE, Encoding, segments
+from .jit import compiled, inlined
 
-if TYPE_CHECKING:
-    from ..encoding import Encoding
-
-BINARY, SIGN_MAGNITUDE, GRAY = range(3)
 HEAD = 10  # genes
 HEADS_PER_WORD = 6  # three in each half
 
@@ -46,7 +41,7 @@ def pack_segments(segments: np.ndarray, bits: int) -> np.ndarray:
 
 
 @compiled
-def decode_into(x: np.ndarray, encoding: "Encoding", genes: np.ndarray, start: int) -> None:
+def decode_into(x: np.ndarray, encoding: Encoding, genes: np.ndarray, start: int) -> None:
     """Fill the columns of `x` with the phenotypes of the individuals from `start` on."""
     variables, bits, code = len(encoding.origin), encoding.bits, encoding.code
     tail, sign = max(bits - HEAD, 0), 1 << (bits - 1)
@@ -71,3 +66,15 @@ def decode_into(x: np.ndarray, encoding: "Encoding", genes: np.ndarray, start: i
 def _as_float(k: np.int64) -> float:
     """float(k) for |k| < 2⁵¹, which AVX2 cannot do in one step. At 1.5 · 2⁵² a float's last bit is 1."""
     return np.int64(0x4338000000000000 + k).view(np.float64) - 1.5 * 2.0**52
+
+
+def pack(encoding: Encoding, k: np.ndarray) -> np.ndarray:
+    """Chromosomes from the integers k, (individuals, variables)."""
+    return pack_segments(np.ascontiguousarray(segments(encoding, k).T, np.uint64), encoding.bits)
+
+
+def unpack(encoding: Encoding, genes: np.ndarray) -> np.ndarray:
+    """The phenotypes of a population, (individuals, variables)."""
+    x = np.empty((len(encoding.origin), genes.shape[1]))
+    decode_into(x, encoding, genes, 0)
+    return x.T

@@ -1,4 +1,4 @@
-"""Which genes mutate, at the price of one random number a flip instead of one a gene.
+"""Crossover, on 64 genes at once, and mutation, at one random number a flip instead of one a gene.
 
 A Poisson number of flips, each at a uniformly random gene, hits every gene independently, a Poisson
 number of times with some mean λ. The gene ends up changed if that number is odd, which has
@@ -10,8 +10,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import compiled, inlined
+from .jit import aligned_words, compiled, inlined
 from .stream import draw
+
+
+@compiled
+def crossover(genes: np.ndarray, parents: np.ndarray, stream: np.ndarray) -> np.ndarray:
+    """Swap each gene of a pair on a coin toss (Fig. 2C). Pair i has the children i and pairs + i."""
+    pairs = parents.shape[1]
+    children = aligned_words(len(genes) * 2 * pairs).reshape(len(genes), 2 * pairs)
+    for word in range(len(genes)):
+        tosses = draw(stream, pairs)
+        for i in range(pairs):
+            mother, father = genes[word, parents[0, i]], genes[word, parents[1, i]]
+            children[word, i] = inherit(mother, father, tosses[i])
+            children[word, np.uint64(pairs + i)] = inherit(father, mother, tosses[i])
+    return children
+
+
+@inlined
+def inherit(own: np.uint64, other: np.uint64, tosses: np.uint64) -> np.uint64:
+    """One parent's genes, with the other's wherever the toss is a 1."""
+    return own ^ ((own ^ other) & tosses)
+
 
 MAX_PATCH = 2**10  # words; a 16-bit random number can point at any of their genes
 
@@ -35,10 +56,10 @@ def flip_table(p_mut: float, children: int) -> Flips:
     return Flips(cumulative / cumulative[-1], patch)
 
 
-@inlined
-def flip_at_random(words: np.ndarray, table: Flips, stream: np.ndarray) -> None:
-    """Flip bits of `words` in place, each with the probability that `table` was made for."""
-    cumulative, size = table
+@compiled
+def mutate(genes: np.ndarray, table: Flips, stream: np.ndarray) -> None:
+    """Flip each gene in place, with the probability that `table` was made for."""
+    words, (cumulative, size) = genes.reshape(genes.size), table
     if len(cumulative) == 1:  # P_mut = 0
         return
     uniform = draw(stream, (len(words) + size - 1) // size)

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..encoding import Encoding
-from ..jit import compiled, inlined
-from ..survival import Population, joined
-from ..variation import Flips, crossover, inherit, mutate
-from .arrays import below
-from .packing import BINARY, HEAD, HEADS_PER_WORD
+from ...algorithm import BINARY, Encoding
+from .jit import below, compiled, inlined
+from .packing import HEAD, HEADS_PER_WORD
 from .product import in_tiles, quadratic_costs
 from .stream import draw_rows
+from .survival import Population, joined
+from .variation import Flips, crossover, inherit, mutate
 
 HEAD_MASK = 2**HEAD - 1
 # Short of either of these, so many children pass the screen that it saves less than it costs.

@@ -1,11 +1,12 @@
-"""A roulette wheel that can be read in constant time."""
+"""Parents, from a roulette wheel that can be read in constant time."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import compilable, compiled
+from .jit import compilable, compiled
+from .stream import draw
 
 TURN = 2**32  # angles are integers, and this is a full turn
 GUIDE_PER_AREA = 8
@@ -55,3 +56,18 @@ def owner(wheel: Wheel, angle: np.int64) -> np.uint64:
     while edges[i] <= at:
         i += np.uint64(1)
     return i
+
+
+@compiled
+def select_parents(wheel: Wheel, pairs: int, stream: np.ndarray) -> np.ndarray:
+    """Stochastic universal sampling (section 3.1.4, Fig. 2B). Returns indices, shape (2, pairs).
+
+    The wheel is spun once for each pair, and read at two opposite pointers.
+    """
+    spins = draw(stream, (pairs + 1) // 2).view(np.uint32)
+    parents = np.empty((2, pairs), np.uint32)
+    for pointer in range(2):
+        for pair in range(pairs):
+            angle = (np.int64(spins[pair]) + pointer * (TURN // 2)) % TURN
+            parents[pointer, pair] = owner(wheel, angle)
+    return parents

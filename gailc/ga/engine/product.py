@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding import Encoding
-from ..jit import compiled
-from .arrays import aligned_words
+from ...algorithm import Encoding
+from .jit import aligned_words, compiled
 from .packing import decode_into
 
 BLOCK = 224  # individuals decoded at a time, so that they stay in the first-level cache

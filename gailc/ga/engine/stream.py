@@ -1,15 +1,11 @@
 """Random bits: NumPy's SFC64 generator, run in many lanes at once so that it vectorises."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from ..jit import compiled, inlined
-from .arrays import aligned_words
+from .jit import aligned_words, compiled, inlined
 
 LANES = 32
 STEPS = 4  # that a lane takes while its state is in registers
-Seed = int | Sequence[int] | np.random.SeedSequence
 
 
 def new_stream(rng: np.random.Generator) -> np.ndarray:

@@ -1,22 +1,23 @@
-"""How the GA's functions are compiled and cached."""
+"""How the engine's functions are compiled and cached, and two helpers for their arrays."""
 
 import hashlib
-import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, serialize
+import numpy as np
 from numba.extending import register_jitable
+
+from ... import algorithm
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-SOURCE_DIGEST = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-).hexdigest()
+SOURCES = [Path(algorithm.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
+SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()
 
 
 def compiled(function: F, *, reorder_sums: bool = False) -> F:
@@ -29,11 +30,12 @@ def compiled(function: F, *, reorder_sums: bool = False) -> F:
     """
     # numba watches only the file that defines a function. The digest in the name retires the
     # cached loop when an operator in another file changes.
+    function = cast(F, FunctionType(function.__code__, function.__globals__))  # a copy, to rename
     function.__qualname__ += f"_{SOURCE_DIGEST[:8]}"
     flags = {"contract", "reassoc"} if reorder_sums else {"contract"}
     dispatcher: Any = numba.njit(fastmath=flags, **OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder
-        dispatcher._cache = _Cache(function)
+        dispatcher.enable_caching()
     return cast(F, dispatcher)
 
 
@@ -47,33 +49,19 @@ def compilable(function: F) -> F:
     return cast(F, register_jitable(function))
 
 
-class _Checksummed(caching.CompileResultCacheImpl):
-    """Stores machine code with its hash: with one bit flipped it would still load, and run."""
-
-    def reduce(self, cres: Any) -> tuple[bytes, bytes]:
-        code = serialize.dumps(super().reduce(cres))
-        return code, hashlib.sha256(code).digest()
-
-    def rebuild(self, target_context: Any, payload: tuple[bytes, bytes]) -> Any:
-        code, digest = payload
-        if hashlib.sha256(code).digest() != digest:
-            raise ValueError("damaged machine code")
-        return super().rebuild(target_context, pickle.loads(code))
+@compiled
+def aligned_words(count: int) -> np.ndarray:
+    """Empty 64-bit words that start on a cache line, so that no vector access straddles two."""
+    spare = np.empty(count + 8, np.uint64)
+    start = (8 - np.int64(spare.ctypes.data) // 8) & 7
+    return spare[start : start + count]
 
 
-class _Cache(caching.FunctionCache):
-    """numba's cache, except that a file which cannot be read or written only costs a compilation."""
-
-    _impl_class = _Checksummed
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # a damaged pickle can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):  # saving reads the index too, which may be past mending
-            super().save_overload(sig, data)
+@compiled
+def below(values: np.ndarray, limit: float) -> np.ndarray:
+    """`np.flatnonzero(values < limit)`, without branches."""
+    indices, count = np.empty(len(values), np.uint32), np.uint64(0)
+    for i in range(len(values)):
+        indices[count] = i
+        count += np.uint64(values[i] < limit)
+    return indices[:count]

@@ -1,1 +1,0 @@
-"""The tuned loops under the operators. None of them is needed to follow the algorithm."""
