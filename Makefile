@@ -7,7 +7,7 @@ export SKY PDF P_MUT SEED GRID
 
 .DELETE_ON_ERROR:
 .SUFFIXES:
-.PHONY: help figures sweep notebooks test bench lab wheel-check install clean
+.PHONY: help figures gallery sweep notebooks pairs test bench lab wheel-check install clean
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "  make %-12s %s\n", $$1, $$2}'
@@ -41,7 +41,7 @@ export PYTHONPATH := $(CURDIR)
 
 install: $(READY) ## only set up the environment
 
-# Figures and sweeps. gailc.paper.make runs the notebooks that are out of date, on every core.
+# Figures and sweeps
 
 PARAMS := params/$(PRESET).yaml
 ifeq ($(wildcard $(PARAMS)),)
@@ -55,21 +55,52 @@ own_path = $(shell printf %s $(quoted_sky) | sed 's|^\./||' | cksum | cut -c1-5)
 NAME := $(if $(value SKY),own-$(own_name)-$(own_path),$(PRESET))
 override SKY := $(value SKY)
 
-# The first word of MAKEFLAGS holds the one-letter options. In Make 3.81 it may be a variable instead.
-letters = $(if $(findstring =,$(firstword $1)),,$(firstword -$1))
-always = $(if $(findstring B,$(call letters,$(MAKEFLAGS))),--all)
-RUN = $(BIN)/python -X utf8 -m gailc.paper.make $@ --params $(PARAMS) --name $(NAME) $(always)
+BUILD := build/$(NAME)
+STEP = $(BIN)/python -m gailc.paper.make $1 $(PARAMS) $(NAME)
+figures notebooks sweep: export PYTHONUTF8 = 1
+
+# `prepare` writes papermill's inputs, where they have changed. Then a second Make runs the notebooks
+# on every core. Both happen under `make -n` too, which so shows just what is out of date.
+EVERY_CORE = $(if $(filter -j% --jobserver%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || sysctl -n hw.ncpu))
 
 figures: $(READY) ## every figure and table, into figures/<preset>/
-	@$(RUN)
+	+@! test -x $(BIN)/python || $(call STEP,prepare)
+	@$(MAKE) --no-print-directory $(EVERY_CORE) gallery NAME=$(NAME) $(ALSO)
 
-sweep: $(READY) ## one notebook for each mutation rate and seed, then tables and a plot
-	@$(RUN)
+notebooks: ## refresh figures/lite/ and the committed notebooks
+	@$(MAKE) --no-print-directory figures PRESET=lite SKY= ALSO=pairs
 
-notebooks: override PARAMS = params/lite.yaml
-notebooks: override NAME = lite
-notebooks: $(READY) ## refresh figures/lite/ and the committed notebooks
-	@SKY= $(RUN)
+# The executed notebooks whose names start with these words
+executed = $(patsubst notebooks/%.py,$(BUILD)/%.ipynb,$(wildcard $(1:%=notebooks/%*.py)))
+SOURCES := $(patsubst notebooks/%.py,build/sources/%.ipynb,$(wildcard notebooks/*.py))
+$(SOURCES) $(BUILD)/parameters.yaml: ;
+
+GIVEN = -f $(BUILD)/parameters.yaml
+$(BUILD)/instance.ipynb: GIVEN = -p sky $(PRESET)
+$(BUILD)/%.ipynb: build/sources/%.ipynb $(BUILD)/parameters.yaml | $(BUILD)/maps.fetched
+	$(BIN)/papermill $< $@ $(GIVEN) --engine gailc --log-level ERROR --no-progress-bar --stderr-file -
+
+# These reuse slow results, so they wait for the notebooks that compute them.
+$(call executed,06 09 12): | $(call executed,05)
+$(call executed,09): | $(call executed,02 04)
+
+$(BUILD)/maps.fetched: $(BUILD)/parameters.yaml
+	@$(call STEP,fetch)
+	@touch $@
+
+# The study is the longest by far, and compiles the paper's GA. Those that need no GA run beside it.
+gallery: $(call executed,04 10 11 03 08 02 05 07 [0-9])
+	@$(call STEP,gallery)
+
+pairs: $(call executed,[a-z] [0-9])
+	@$(call STEP,pairs)
+
+# A sweep repeats the runs that are older than this file, so `make -B` repeats them all.
+build/sweep-$(NAME)/parameters.yaml:
+	@mkdir -p $(@D) && touch $@
+
+sweep: $(READY) build/sweep-$(NAME)/parameters.yaml ## one notebook for each mutation rate and seed, then tables and a plot
+	@$(BIN)/python -m gailc.paper.make sweep $(PARAMS) sweep-$(NAME)
 
 lab: $(READY) ## open the notebooks in JupyterLab
 	$(BIN)/python -m jupyterlab notebooks

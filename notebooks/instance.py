@@ -24,8 +24,8 @@ generations = 400
 # %%
 import gailc
 from gailc.paper.figures import sweeps
-from gailc.paper.make.grids import Instance
 from gailc.paper.notebook import say, start
+from gailc.paper.parameters import Instance
 
 show = start(globals(), Instance)
 

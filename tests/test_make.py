@@ -22,14 +22,16 @@ import gailc
 from benchmarks import mock_archive
 from gailc import InputError, harmonics
 from gailc.io.settings import validate
-from gailc.paper.make import jobs
-from gailc.paper.make.gallery import write_gallery
-from gailc.paper.make.grids import Grid
-from gailc.paper.make.jobs import Job
-from gailc.paper.make.publishing import cell_sources, publish
-from gailc.paper.make.records import RECORD, records
-from gailc.paper.make.sweeping import sweep_jobs
+from gailc.paper.make.executed import (
+    cell_sources,
+    is_whole,
+    publish,
+    records,
+    write_gallery,
+)
+from gailc.paper.make.sweep import run_grid
 from gailc.paper.outputs import Plot, Table
+from gailc.paper.parameters import Sweep
 
 ROOT = Path(__file__).parents[1]
 TOOLS = Path(sys.executable).parent
@@ -89,7 +91,7 @@ def make(project, *words, succeeds=True, **variables):
 
 
 def made(log):
-    return sorted(Path(path).stem for path in re.findall(r"^Made (.*)$", log, re.MULTILINE))
+    return sorted(Path(path).stem for path in re.findall(r"(?:Made|papermill \S+) (\S+)", log))
 
 
 def read_rows(path):
@@ -111,7 +113,7 @@ def test_every_notebook_runs_and_every_figure_and_table_is_in_the_gallery(built)
     for pattern in [*wanted, "replication_report.tex"]:
         path = min(built.glob(pattern))
         assert path.name in gallery
-        assert path.stat().st_size > 100
+        assert path.read_bytes().startswith(b"\x89PNG" if path.suffix == ".png" else b"% ")
 
 
 def test_make_rebuilds_only_what_is_stale(tmp_path):
@@ -123,23 +125,31 @@ def test_make_rebuilds_only_what_is_stale(tmp_path):
     )
     project = toy_project(tmp_path, _0="pass", _1=writes, _2="pass")
     make(project, "figures")
-    (project / "notebooks" / "0.py").touch()
+    assert made(make(project, "-n", "figures")) == []
+    source = project / "notebooks" / "0.py"
+    source.write_text(source.read_text() + "pass\n")
+    os.utime(source, (0, 0))  # as when an older file is moved into place
     (project / "figures" / "tiny" / "table.md").unlink()
-    assert made(make(project, "figures")) == ["0", "1"]
+    assert made(make(project, "-n", "figures")) == made(make(project, "figures")) == ["0", "1"]
+    (project / "build/tiny/2.ipynb").write_text("{")
+    assert made(make(project, "-n", "figures")) == ["2"]
+    assert made(make(project, "-nB", "figures")) == ["0", "1", "2"]
+    assert made(make(project, "-n", "figures", "PDF=1")) == ["0", "1", "2"]
 
 
-def test_a_job_is_stale_with_other_parameters_or_a_damaged_notebook(tmp_path):
-    def job(**parameters):
-        return Job(ROOT / "notebooks/instance.py", target, tmp_path, {"sky": "mock", **parameters})
+def test_a_line_of_the_plan_runs_by_itself_and_bad_input_gets_no_traceback(tmp_path):
+    project = toy_project(tmp_path, _0="import gailc; gailc.load_sky('absent.yaml')")
+    (line,) = (line for line in make(project, "-n", "figures").splitlines() if "papermill" in line)
+    environment = os.environ | {"TOOLS": str(TOOLS)}
+    done = subprocess.run(line, shell=True, cwd=project, env=environment, capture_output=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith(b"gailc: error: 'absent.yaml' is not a sky file")
+    assert made(make(project, "-n", "figures")) == ["0"]
 
-    target = tmp_path / "out.ipynb"
-    stamp = {RECORD: {"made_from": job(seed=1).made_from()}}
-    target.write_text(json.dumps({"cells": [], "metadata": stamp}))
-    assert job(seed=1).is_done()
-    assert not job(seed=2).is_done()
-    assert not job(seed=1, sky="lite").is_done()
-    target.write_text("{")
-    assert not job(seed=1).is_done()
+
+def test_the_plan_shows_before_anything_is_installed(tmp_path):
+    project = toy_project(tmp_path, _0="pass")
+    assert made(make(project, "-n", "figures", TOOLS="absent")) == ["0"]
 
 
 def test_notebooks_share_no_variables_and_a_failed_one_leaves_no_stamp(tmp_path):
@@ -149,7 +159,7 @@ def test_notebooks_share_no_variables_and_a_failed_one_leaves_no_stamp(tmp_path)
     )
     project = toy_project(tmp_path, _0=alone, _1=alone, _2=alone, _3=fails)
     log = make(project, "figures", succeeds=False)
-    assert "notebooks/3.py failed" in log
+    assert "build/tiny/3.ipynb] Error" in log
     assert "ZeroDivisionError" in log
     assert not list(project.glob("build/tiny/*3*")) + list(project.glob("figures/*/README.md"))
 
@@ -162,12 +172,12 @@ def test_ctrl_c_ends_every_kernel_and_the_next_make_runs_the_rest(tmp_path):
     )
     project = toy_project(tmp_path, _0="pass", _1=waits)
     process = start_make(project, "figures")
-    while not ((project / "pid").exists() and (project / "build/tiny/0.ipynb").exists()):
+    while not ((project / "pid").exists() and is_whole(project / "build/tiny/0.ipynb", project)):
         assert process.poll() is None
         time.sleep(0.1)
     os.killpg(process.pid, signal.SIGINT)
     log = process.communicate(timeout=60)[0]
-    assert "interrupted" in log
+    assert not is_whole(project / "build/tiny/1.ipynb", project)
     assert "Traceback" not in log
     with pytest.raises(ProcessLookupError):
         os.kill(int((project / "pid").read_text()), 0)
@@ -202,14 +212,12 @@ def test_own_maps_build_into_their_own_folder_with_their_choices(tmp_path, mock)
     assert [float(row["SS-ILC, region 1"]) for row in table3] == pytest.approx(weights[1])
     assert made(make(project, "figures", sky)) == []
 
-    def digest():
-        jobs._sky.cache_clear()
-        return Job(project / "Makefile", own, own, {"sky": str(folder / "my sky.yaml")}).made_from()
-
     for name in ("mask.fits", "5: #.fits"):
-        before = digest()
         os.utime(folder / name, (0, 0))  # as when an older file is moved into place
-        assert digest() != before
+        assert len(made(make(project, "-n", "figures", sky))) == 8
+        for executed in project.glob("build/own-*/*.ipynb"):
+            executed.touch()
+        assert made(make(project, "-n", "figures", sky)) == []
 
 
 def test_the_paper_preset_stands_beside_the_paper(tmp_path):
@@ -248,6 +256,8 @@ def test_make_sweep_equals_the_librarys_and_runs_only_what_is_missing(project, m
         gaps = [float(row[f"{which} gap"]) for which in ("least", "median", "largest")]
         assert gaps == pytest.approx(np.array(costs) / least - 1)
     assert (folder / "sweep.png").exists()
+    assert made(make(project, "sweep", "P_MUT=0", "SEED=0")) == []
+    assert len(made(make(project, "-B", "sweep", "P_MUT=0"))) == 1
 
 
 @pytest.mark.parametrize(
@@ -267,18 +277,18 @@ def test_make_names_a_mistake(project, words, message):
 
 
 def test_a_grid_runs_each_combination_once_and_has_a_limit():
-    grid = validate({"p_mut": ["0.01", "1e-2", 0], "seed": 3, "generations": [5, 6]}, Grid)
-    found = [(run.generations, run.seed, run.p_mut) for run in grid.instances()]
+    grid = validate({"p_mut": ["0.01", "1e-2", 0], "seed": 3, "generations": [5, 6]}, Sweep)
+    found = [(run["generations"], run["seed"], run["p_mut"]) for run in grid.runs()]
     assert found == [(5, 3, 0.01), (5, 3, 0), (6, 3, 0.01), (6, 3, 0)]
     with pytest.raises(InputError, match="10,100 runs"):
-        validate({"p_mut": [0] * 101, "seed": [0] * 100}, Grid)
+        validate({"p_mut": [0] * 101, "seed": [0] * 100}, Sweep)
 
 
 @pytest.mark.parametrize("name", ["sweep.csv", "sweep.md", "sweep.png"])
 def test_a_sweep_spares_another_programs_file(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match=name):
-        sweep_jobs(Grid(p_mut=[0]), tmp_path, tmp_path)
+        run_grid(Sweep(p_mut=[0]), tmp_path, tmp_path, pdf=False)
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.md", "t.tex", "p.png", "p.pdf", "p.data.csv"])
@@ -294,23 +304,6 @@ def test_no_figure_or_table_replaces_a_users_file_or_an_edit(tmp_path, name):
     with pytest.raises(InputError, match=f"{name} would be replaced"):
         write_all(3)
     assert (tmp_path / name).read_bytes() == edited
-
-
-@pytest.mark.parametrize(
-    ("flags", "everything"),
-    [("B", True), ("kB -- SKY=a", True), ("SKY=my_CMB.yaml", False), ("k -- SKY=B", False)],
-)
-def test_only_the_option_b_runs_every_notebook(root, flags, everything):
-    """Make 3.81 starts MAKEFLAGS with a variable, if there are no options."""
-    rule = f"probe: ; @echo $(findstring B,$(call letters,{flags}))"
-    done = subprocess.run(
-        ["make", "-s", "-f", "Makefile", "-f", "-", "probe"],
-        input=rule,
-        cwd=root,
-        text=True,
-        capture_output=True,
-    )
-    assert done.stdout.strip() == "B" * everything
 
 
 def test_a_gallery_replaces_only_a_gallery(tmp_path):
@@ -332,7 +325,7 @@ def test_an_active_conda_environment_serves_wherever_it_lies(project, tmp_path):
     (prefix / "bin").mkdir()
     (prefix / "bin" / "python").symlink_to(shutil.which("echo"))
     assert ".venv" not in make(project, "-n", "figures", CONDA_PREFIX=str(prefix))
-    assert "--name tiny --all" in make(project, "-B", "figures", CONDA_PREFIX=str(prefix))
+    assert "sweep params/tiny.yaml" in make(project, "sweep", CONDA_PREFIX=str(prefix))
 
 
 @pytest.mark.parametrize(

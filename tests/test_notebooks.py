@@ -59,7 +59,7 @@ def kernel(tmp_path, monkeypatch):
 )
 def test_a_wrong_parameter_stops_a_notebook(kernel, injected, message):
     with pytest.raises(InputError, match=re.escape(message)):
-        kernel("seed = 0", injected, START)
+        kernel("seed = 0", f"# Parameters\n{injected}", START)
 
 
 def test_parameters_become_values_and_a_notebook_can_start_again(kernel):

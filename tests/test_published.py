@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from gailc.paper.make.publishing import cell_sources
+from gailc.paper.make.executed import cell_sources
 
 ROOT = Path(__file__).parents[1]
 SOURCES = sorted(ROOT.glob("notebooks/*.py"))

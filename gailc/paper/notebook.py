@@ -9,7 +9,7 @@ from typing import Any
 from IPython.display import display
 
 from ..io.settings import Model
-from .make.records import RECORD
+from .make.executed import RECORD
 from .outputs import Plot, Table
 from .parameters import Preset, from_notebook
 

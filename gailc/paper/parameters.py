@@ -1,8 +1,8 @@
-"""The parameters of the notebooks. papermill only warns of a wrong one; here it is an error."""
+"""The parameters of the notebooks and of a sweep. papermill only warns of a wrong one."""
 
+import re
 from collections.abc import Mapping
-from itertools import dropwhile, takewhile
-from types import ModuleType
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -56,16 +56,53 @@ class Preset(Model):
 
 
 def from_notebook(namespace: Mapping[str, Any], model: type[M]) -> M:
-    """Check the parameters among a notebook's `globals()`.
+    """Check the parameters among a notebook's `globals()`, and any others that papermill set."""
+    injected = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters\n")]
+    names = [*model.model_fields, *re.findall(r"^(\w+) = ", "".join(injected[-1:]), re.MULTILINE)]
+    return validate({name: namespace[name] for name in names if name in namespace}, model)
 
-    Names stand there in the order in which they were first set. So the notebook's own parameters,
-    and all that papermill added, run from the first that `model` knows up to the first import.
-    """
 
-    def is_value(name: str) -> bool:
-        return not (isinstance(namespace[name], ModuleType) or callable(namespace[name]))
+MAX_RUNS = 10_000
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
-    public = [name for name in namespace if not name.startswith("_")]
-    given = takewhile(is_value, dropwhile(lambda name: name not in model.model_fields, public))
-    known = [name for name in model.model_fields if name in namespace]  # even if set later
-    return validate({name: namespace[name] for name in [*given, *known]}, model)
+
+class Instance(Model):
+    """notebooks/instance.ipynb"""
+
+    sky: str = "mock"
+    p_mut: Rate = PAPER.p_mut
+    seed: Count = Field(0, ge=0, le=MAX_SEED)
+    popsize: Count = PAPER.popsize
+    generations: Count = PAPER.generations
+
+    @model_validator(mode="after")
+    def _within_the_limits(self) -> Self:
+        ga.Settings(p_mut=self.p_mut, popsize=self.popsize, generations=self.generations)
+        return self
+
+
+class Sweep(Model):
+    """`make sweep`: a run for each combination of these values."""
+
+    sky: str = "mock"
+    p_mut: Annotated[list[Rate], _ONE_OR_MORE] = Field(min_length=1)
+    seed: Annotated[list[Count], _ONE_OR_MORE] = Field([0], min_length=1)
+    popsize: Annotated[list[Count], _ONE_OR_MORE] = Field([PAPER.popsize], min_length=1)
+    generations: Annotated[list[Count], _ONE_OR_MORE] = Field([PAPER.generations], min_length=1)
+
+    @model_validator(mode="after")
+    def _not_too_large(self) -> Self:
+        runs = len(self.p_mut) * len(self.seed) * len(self.popsize) * len(self.generations)
+        if runs > MAX_RUNS:
+            raise ValueError(
+                f"This grid has {runs:,} runs, and a sweep takes {MAX_RUNS:,} notebooks at most. "
+                "`gailc.sweep` writes none."
+            )
+        return self
+
+    def runs(self) -> list[dict[str, Any]]:
+        """Each run once, with the rate changing fastest."""
+        names = ("popsize", "generations", "seed", "p_mut")
+        combinations = dict.fromkeys(product(*(getattr(self, name) for name in names)))
+        runs = [{"sky": self.sky, **dict(zip(names, one, strict=True))} for one in combinations]
+        return [validate(run, Instance).model_dump() for run in runs]

@@ -1,1 +1,1 @@
-"""What the Makefile runs: notebooks on every core, then a gallery, or the table of a sweep."""
+"""What the Makefile needs around papermill: its inputs, its kernels, a gallery, and sweeps."""
