@@ -9,7 +9,7 @@ import numpy as np
 import gailc
 from gailc import harmonics
 from gailc.galaxy import galaxy, seds
-from gailc.galaxy.bandpass import cmb_per_rj
+from gailc.galaxy.seds import cmb_per_rj
 from gailc.paper import league
 
 from .common import publish

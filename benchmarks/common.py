@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gailc.io.atomic import write_text
-from gailc.io.tables import Formats, Rows, to_markdown
+from gailc.io.tables import Rows
+from gailc.paper.outputs import Formats, to_markdown
 from gailc.parallel import cores
 
 T = TypeVar("T")

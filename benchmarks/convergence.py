@@ -11,7 +11,7 @@ import gailc
 from gailc import ga
 from gailc.ga.restarts import EVALUATIONS_PER_VARIABLE
 from gailc.ilc.costs import CostSpec
-from gailc.ilc.global_ga import search_box
+from gailc.ilc.solvers import search_box
 
 from . import hard_costs, optimisers
 from .common import machine, publish

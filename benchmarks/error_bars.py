@@ -5,14 +5,15 @@ from dataclasses import dataclass, fields, replace
 from functools import cache, partial
 from typing import Any
 
+import healpy as hp
 import numpy as np
 
 import gailc
 from gailc import harmonics
 from gailc.galaxy import galaxy, seds
-from gailc.galaxy.bandpass import cmb_per_rj
 from gailc.galaxy.clouds import RandomFields, lognormal
 from gailc.galaxy.foregrounds import COMPONENTS, Foregrounds
+from gailc.galaxy.seds import cmb_per_rj
 from gailc.sim.simulator import foreground_model
 from gailc.sky.instruments import INSTRUMENTS
 
@@ -114,7 +115,7 @@ def _faint_and_turned() -> Foregrounds:
     """A Galaxy a third as bright, whose centre lies where the anticentre should."""
     model = galaxy(SEED)
     x, y, z = harmonics.directions(NSIDE)
-    opposite = harmonics.pixel_at(NSIDE, np.arccos(z), np.arctan2(-y, -x))
+    opposite = hp.ang2pix(NSIDE, np.arccos(z), np.arctan2(-y, -x))
     maps = {name: getattr(model, name)[opposite] / 3 for name in COMPONENTS}
     return replace(model, **maps)
 

@@ -17,8 +17,7 @@ import gailc
 from gailc import harmonics
 from gailc.galaxy import galaxy, pysm, seds
 from gailc.io import downloads
-from gailc.sky.quadrupole import kinematic_quadrupole
-from gailc.sky.theory import pixel_window
+from gailc.sky.theory import kinematic_quadrupole, pixel_window
 
 # Written out again from the archives' documentation, so that a slip in gailc's own list shows.
 WMAP = {"K": 22.8, "Ka": 33.0, "Q": 40.6, "V": 60.8, "W": 93.5}

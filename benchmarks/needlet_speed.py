@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import gailc
-from gailc.ilc.windows import default_peaks
+from gailc.ilc.needlets import default_peaks
 
 from .broom_peer import QUICK, Settings, broom_nilc, cosine
 from .common import PEAK_GB, machine, publish, python

@@ -1,6 +1,5 @@
 """The calls that users type. They join the folders, each of which knows only those below it."""
 
-import logging
 import math
 import os
 from collections.abc import Iterable, Sequence
@@ -10,17 +9,16 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from .errors import MAX_SEED, InputError, check_count, unknown
+from .errors import MAX_SEED, InputError, check_count, log, unknown
 from .ilc.cells import Bin
 from .ilc.costs import CostSpec, Spectra
-from .ilc.global_ga import GA
 from .ilc.needlets import Needlets
 from .ilc.paper_ga import PAPER_RATES, PaperGA, checked_rates
 from .ilc.recipe import Recipe
 from .ilc.result import Result
-from .ilc.solvers import SOLVERS, Solver, setting_names, solver_for
-from .io import healpix
+from .ilc.solvers import GA, SOLVERS, Solver, setting_names, solver_for
 from .io.loading import read_sky
+from .io.recipes import with_maps
 from .sim.simulator import Simulator
 from .sim.sweeps import run_sweep
 from .sky.sky import Sky
@@ -133,7 +131,6 @@ def sweep(
 
 def _report(result: Result, solver: Solver | str | None = None) -> None:
     """Tell the caller of anything that did not go as asked. `solver` is as it was given."""
-    log = logging.getLogger("gailc")
     if result.restraint and result.recipe.restraint == "auto":
         log.warning(
             "The bands' calibrations or beams are not quite as stated, and the exact minimum would "
@@ -176,8 +173,4 @@ def _recipe(sky: Sky, recipe: Recipe | None, arguments: dict[str, Any]) -> Recip
     for name in settings.keys() - known:
         raise unknown("setting", name, [*choices, *setting_names(type(solver))])
     choices["solver"] = solver_for(solver, settings)
-    if isinstance(choices["mask"], str | os.PathLike):
-        choices["mask"] = healpix.read_galactic(choices["mask"])
-    if isinstance(choices["regions"], str | os.PathLike):
-        choices["regions"] = healpix.read_regions(choices["regions"])
-    return Recipe(**choices)
+    return Recipe(**with_maps(choices))

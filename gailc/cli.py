@@ -10,13 +10,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import __version__
-from .errors import MAX_SKIES, InputError, check_count, unknown
+from .errors import MAX_SKIES, InputError, check_count, log, unknown
 
 if TYPE_CHECKING:
     from .ilc.result import Result
 
 # The options that pass straight to `clean` and `load_sky`.
-CHOICES = ("solver", "seed", "bins", "needlets", "deproject", "restraint")
+CHOICES = (
+    "solver",
+    "seed",
+    "mask",
+    "regions",
+    "zones",
+    "bins",
+    "needlets",
+    "deproject",
+    "restraint",
+)
 SOLVER_SETTINGS = ("p_mut", "popsize", "generations", "max_evaluations")
 SKY_SETTINGS = ("nside", "beam_deg", "lmax", "theory", "r")
 
@@ -28,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def without_traceback(command: Callable[[], None]) -> int:
     """Run a command, and turn bad input or Ctrl-C into one message and an exit status."""
-    logging.getLogger("gailc").handlers = [logging.StreamHandler()]
+    log.handlers = [logging.StreamHandler()]
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may hold letters that the locale lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -156,8 +166,9 @@ def _restraint(text: str) -> float | str:
 def _clean(options: argparse.Namespace) -> None:
     import gailc
 
-    from .io import ledger, saving
+    from .io import ledger
     from .io.recipes import RECIPE, recipe_path
+    from .output import saving
 
     # Whatever can be refused is, before the slow work starts.
     folder, choices = options.output.expanduser(), _choices(options)
@@ -194,8 +205,9 @@ def _clean(options: argparse.Namespace) -> None:
 def _check_output(
     options: argparse.Namespace, folder: Path, is_rerun: bool, choices: dict[str, Any]
 ) -> None:
-    from .io import ledger, saving
+    from .io import ledger
     from .io.fitstable import split_name
+    from .output import saving
 
     names = [*saving.FILES, *[saving.ALM_FILE] * options.alm]
     if options.errors is not None:
@@ -213,8 +225,8 @@ def _check_output(
 
 def _choices(options: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `clean`. None leaves one to the recipe, the sky file or the default."""
-    from . import Needlets, latitude_zones
-    from .io.healpix import read_galactic, read_regions
+    from . import Needlets
+    from .io.recipes import with_maps
 
     choices = {name: getattr(options, name) for name in CHOICES}
     choices |= {
@@ -224,17 +236,11 @@ def _choices(options: argparse.Namespace) -> dict[str, Any]:
     for name, factor in options.cost or []:
         factors[name] = factors.get(name, 0) + factor
     choices["cost"] = factors or None
-    if options.mask:
-        choices["mask"] = read_galactic(options.mask)
-    if options.regions:
-        choices["regions"] = read_regions(options.regions)
-    if options.zones:
-        choices["regions"] = latitude_zones(*options.zones)
     if options.needlet_peaks or options.patch_modes is not None:
         if options.needlets is False:
             raise InputError("--needlet-peaks and --patch-modes cannot go with --no-needlets.")
         choices["needlets"] = Needlets(options.needlet_peaks, options.patch_modes)
-    return choices
+    return with_maps(choices)
 
 
 def _skies(options: argparse.Namespace) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
-"""The error that gailc raises for input it cannot use, and the limits of size."""
+"""The error that gailc raises for input it cannot use, its warnings, and the limits of size."""
 
 import difflib
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
@@ -13,6 +14,8 @@ MAX_REGIONS = 64
 MAX_REGION_PIXELS = 64 * 12 * 256**2  # regions times the pixels of the analysis
 MAX_SKIES = 100_000
 MAX_SEED = 2**63 - 1
+
+log = logging.getLogger("gailc")
 
 
 class InputError(ValueError):

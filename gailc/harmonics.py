@@ -7,7 +7,6 @@ Maps are RING. Leading axes are batches, never T, Q and U. Q and U have the COSM
 
 import math
 import os
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
@@ -103,14 +102,10 @@ def ring_areas(nside: int) -> np.ndarray:
     return area * np.concatenate([north, north[-2::-1]])
 
 
-def threads_for(pixels: int) -> int:
-    """ducc0's `nthreads`: 0, its whole pool, unless the job is small or the cores are shared out."""
-    return 1 if is_worker() or pixels < THREADED_PIXELS else 0
-
-
 def _settings(nside: int, lmax: int, stack: np.ndarray) -> dict[str, Any]:
     """ducc0's arguments for a stack of shape (fields, 1 for a scalar or 2 for Q and U, n)."""
-    threads = threads_for(len(stack) * 12 * nside**2)
+    # 0 is its whole pool of threads, which a small job or a worker does without.
+    threads = 1 if is_worker() or len(stack) * 12 * nside**2 < THREADED_PIXELS else 0
     return {**rings(nside), "lmax": lmax, "spin": 2 * (stack.shape[1] - 1), "nthreads": threads}
 
 
@@ -181,6 +176,8 @@ def _iterated(stack: np.ndarray, lmax: int, tolerance: float) -> np.ndarray:
     # As measured on white spectra: the quadrature's error, and what each correction leaves of it.
     crowding = (lmax + 2) / (2 * nside)
     error, shrinks = 0.12 / nside * crowding**5, min(0.06 * crowding**6, 0.5)
+    if nside >= max(4 * lmax, 128):  # pixels so small that one sum over them is within EXACT
+        error = 0
     alm = _quadrature(stack, lmax)
     while error > tolerance:
         residual = _synthesis(alm, nside)
@@ -226,17 +223,16 @@ def analyse_qu(qu: np.ndarray, lmax: int, tolerance: float = EXACT) -> np.ndarra
     return np.moveaxis(_unstack(_analysis(_stack(pairs, 2), lmax, tolerance), pairs), -2, 0)
 
 
-def analyse_native(maps: Sequence[np.ndarray], lmax: int, tolerance: float) -> np.ndarray:
-    """Modes of observed maps, which may have power above `lmax`.
+def analyse_native(maps: np.ndarray, lmax: int, tolerance: float) -> np.ndarray:
+    """Modes of an observed map, which may have power above `lmax`.
 
-    Each of `maps` is (1, pixels) for T, or (2, pixels) for Q and U, which give E and B. Coarse
+    `maps` is (1, pixels) for T, or (2, pixels) for Q and U, which give E and B. Coarse
     pixels would leak that power downwards, so it is fitted too, as far as they resolve it.
     """
-    nside = nside_of(maps[0])
-    stack = np.stack(maps) if len(maps) > 1 else maps[0][None]
+    nside, stack = nside_of(maps), maps[None]
     top = 3 * nside - 1
     if nside <= SOLVED_NSIDE:
-        return _solved(stack, top, lmax)
+        return _solved(stack, top, lmax)[0]
     alm = _iterated(stack, lmax, tolerance)
     modes = to_modes(alm)
     if nside == 32 >= lmax:  # finer pixels leak under 0.1%, and at a higher lmax a fit gains little
@@ -245,7 +241,7 @@ def analyse_native(maps: Sequence[np.ndarray], lmax: int, tolerance: float) -> n
             settings = _settings(nside, top, rest)
             fitted = sht.pseudo_analysis(map=rest, maxiter=4, epsilon=EXACT, **settings)[0]
             modes += resize(to_modes(fitted), lmax)
-    return modes
+    return modes[0]
 
 
 def spectrum(modes: np.ndarray) -> np.ndarray:
@@ -352,7 +348,3 @@ def missing_pixels(one_map: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         whole = one_map @ one_map < 1e40
     return np.empty(0, int) if whole else np.flatnonzero(is_missing(one_map))
-
-
-neighbours = hp.get_all_neighbours
-pixel_at = hp.ang2pix

@@ -7,23 +7,25 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
-
-from .errors import InputError
 
 T = TypeVar("T")
 IN_FLIGHT = 1024  # enough to keep a cluster busy
 _thread = threading.local()
 
 
-class cached_property(functools.cached_property[T]):
-    """Without Python 3.11's one lock for all instances, which makes threads take turns."""
+class cached_property(Generic[T]):
+    """As in functools, whose one lock for all instances makes threads take turns in Python 3.11."""
 
     def __init__(self, function: Callable[[Any], T]) -> None:
-        super().__init__(function)
-        self.lock = nullcontext()
+        self.function, self.__doc__ = function, function.__doc__
+
+    def __get__(self, instance: Any, owner: type) -> T:
+        if instance is None:
+            return cast(T, self)
+        return cast(T, vars(instance).setdefault(self.function.__name__, self.function(instance)))
 
 
 def cores() -> int:
@@ -82,21 +84,3 @@ def check_cancelled() -> None:
     """End a job whose `run_all` was abandoned. Ctrl-C itself reaches only the main thread."""
     if hasattr(_thread, "stop") and _thread.stop.is_set():
         raise CancelledError
-
-
-@contextmanager
-def dask_executor(address: str | None) -> Iterator[Executor | None]:
-    """An executor on the Dask scheduler at `address`, or None if there is no address."""
-    if not address:
-        yield None
-        return
-    try:
-        from distributed import Client
-
-        client = Client(address, set_as_default=False)
-    except ImportError:
-        raise InputError("A scheduler needs Dask: install gailc with its `dask` extra.") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"scheduler: no Dask scheduler answers at {address} ({error}).") from None
-    with client:
-        yield client.get_executor(pure=False)

@@ -196,10 +196,9 @@ def log_axes(ax: Axes, lmax: int) -> None:
 def summary(
     sky: Sky,
     clean_map: np.ndarray,
+    title: str,
+    cl_name: str,
     cl: np.ndarray,
-    title: str = "",
-    *,
-    cl_name: str = "clean map",
     covariance: np.ndarray | None = None,
     error_map: np.ndarray | None = None,
 ) -> Figure:

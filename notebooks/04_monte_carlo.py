@@ -34,9 +34,8 @@ import numpy as np
 import gailc
 from gailc.paper import published
 from gailc.paper.figures import maps, performance, spectra
-from gailc.paper.notebook import CHECKPOINTS, say, start
+from gailc.paper.notebook import CHECKPOINTS, dask_executor, say, start
 from gailc.paper.parameters import mutation_rates
-from gailc.parallel import dask_executor
 from gailc.sky.theory import dl_per_cl
 
 show = start(globals())  # checks the parameters; `show` displays and saves a figure or a table

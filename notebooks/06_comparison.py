@@ -33,12 +33,11 @@ seed = 0
 import numpy as np
 
 import gailc
-from gailc.io.tables import markdown_text
 from gailc.paper import published
 from gailc.paper.figures import maps, spectra, tables
-from gailc.paper.notebook import CHECKPOINTS, say, start
+from gailc.paper.notebook import CHECKPOINTS, dask_executor, say, start
+from gailc.paper.outputs import markdown_text
 from gailc.paper.parameters import mutation_rates
-from gailc.parallel import dask_executor
 
 show = start(globals())  # checks the parameters; `show` displays and saves a figure or a table
 

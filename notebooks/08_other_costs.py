@@ -27,11 +27,11 @@ import numpy as np
 from scipy import optimize
 
 import gailc
-from gailc.ilc.global_ga import search_box
-from gailc.io.tables import markdown_text
+from gailc.ilc.solvers import search_box
 from gailc.paper import league
 from gailc.paper.figures import costs
 from gailc.paper.notebook import say, start
+from gailc.paper.outputs import markdown_text
 
 show = start(globals())
 data = gailc.load_sky(sky)

@@ -36,10 +36,9 @@ seed = 0
 import gailc
 from gailc.paper import claims, published
 from gailc.paper.figures import report
-from gailc.paper.notebook import CHECKPOINTS, start
+from gailc.paper.notebook import CHECKPOINTS, dask_executor, start
 from gailc.paper.parameters import mutation_rates
 from gailc.paper.trial import repeat_trials
-from gailc.parallel import dask_executor
 
 show = start(globals())  # checks the parameters; `show` displays and saves a figure or a table
 

@@ -24,9 +24,9 @@ import numpy as np
 
 import gailc
 from gailc import harmonics
-from gailc.io.tables import markdown_text
 from gailc.paper.figures import needlets
 from gailc.paper.notebook import say, start
+from gailc.paper.outputs import markdown_text
 
 show = start(globals())  # checks the parameters; `show` displays and saves a figure or a table
 

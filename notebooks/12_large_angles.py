@@ -41,10 +41,9 @@ import numpy as np
 import gailc
 from gailc.paper import large_angles
 from gailc.paper.figures import anomalies
-from gailc.paper.notebook import CHECKPOINTS, say, start
+from gailc.paper.notebook import CHECKPOINTS, dask_executor, say, start
 from gailc.paper.parameters import mutation_rates
-from gailc.parallel import dask_executor
-from gailc.sky.quadrupole import kinematic_quadrupole
+from gailc.sky.theory import kinematic_quadrupole
 
 show = start(globals())  # checks the parameters; `show` displays and saves a figure or a table
 

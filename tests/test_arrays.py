@@ -1,6 +1,6 @@
 """Arrays as people hold them: each gives the sky of tidy ones, or an error that names the cause."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import astropy.units as u
 import healpy as hp
@@ -15,11 +15,10 @@ import gailc
 from gailc import InputError, Sky, harmonics
 from gailc.sky.bands import Band
 from gailc.sky.checks import check_units
-from gailc.sky.instruments import INSTRUMENTS, noise_and_reach
-from gailc.sky.quadrupole import kinematic_quadrupole
+from gailc.sky.instruments import INSTRUMENTS
 from gailc.sky.reduction import reduce_band
 from gailc.sky.resolution import Resolution
-from gailc.sky.theory import pixel_window, theory_cl
+from gailc.sky.theory import kinematic_quadrupole, pixel_window, theory_cl
 
 FREQS = [30, 100, 353]
 LATITUDE = np.abs(harmonics.latitudes(64))
@@ -192,7 +191,13 @@ def test_noise_that_came_after_the_beam_rises_as_it_is_divided_out(fwhm_deg, ins
     sky = Sky.from_maps(white, [30, 70], fwhm_deg, pixwin=instrument is None, **settings)
     ratio = harmonics.spectrum(sky.modes)[:, 2:] / sky.noise_cl[:, 2:]
     assert [ratio[:, :60].mean(), ratio[:, -20:].mean()] == pytest.approx([1, 1], abs=0.05)
-    noise, reach = noise_and_reach([100], [fwhm_deg], sky.resolution)
+    made = gailc.Simulator(
+        freqs_ghz=[30, 70, 143],
+        depth_uk_arcmin=100,
+        fwhm_deg=[fwhm_deg, 0, 0],
+        **asdict(sky.resolution),
+    ).sky()
+    noise, reach = made.noise_cl[:1], made.reach[:1]
     pixels = pixel_window(64, 128) if instrument is None else 1
     assert noise[0] / pixels**2 == pytest.approx(sky.noise_cl[0])
     assert list(reach) == [128]

@@ -9,8 +9,8 @@ from scipy import optimize, special, stats
 
 import gailc
 from gailc import CostOf, InputError, harmonics
-from gailc.ilc.global_ga import search_box
-from gailc.ilc.pixel_costs import PIXEL_COSTS
+from gailc.ilc.map_costs import PIXEL_COSTS
+from gailc.ilc.solvers import search_box
 from gailc.paper import league
 from gailc.sky.instruments import INSTRUMENTS
 

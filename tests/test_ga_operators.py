@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from gailc import InputError, algorithm, ga
-from gailc.algorithm import selection
+from gailc.ga.engine import selection
 from gailc.ga.engine import packing, product, screen, stream, survival, variation
 
 

@@ -12,7 +12,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "gailc"
 LAYERS = [
     *("algorithm", "errors", "parallel", "ga", "harmonics", "galaxy", "sky", "plot"),
-    *("ilc", "io", "sim", "api", "cli", "__main__", "paper"),
+    *("ilc", "io", "sim", "output", "api", "cli", "__main__", "paper"),
 ]
 
 

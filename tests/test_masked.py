@@ -17,6 +17,9 @@ from gailc.sky.theory import theory_cl
 def blank_sky(nside, field="T", **settings):
     resolution = Resolution.of(nside, **settings)
     return Sky(
+        is_template=np.zeros(2, bool),
+        reach=np.full(2, resolution.lmax),
+        quadrupole_removed=np.zeros(2, bool),
         modes=np.zeros((2, len(resolution.ells))),
         freqs_ghz=np.array([30.0, 100.0]),
         names=("a", "b"),

@@ -13,7 +13,8 @@ from other_skies import observe, slope
 import gailc
 from gailc import InputError, Needlets, harmonics
 from gailc.galaxy import seds
-from gailc.ilc import patches, windows
+from gailc.ilc import patches
+from gailc.ilc.needlets import cosine_windows, default_peaks, fewest_modes
 from gailc.ilc.transfer import transfer
 
 UNPATCHED = 1e9
@@ -48,15 +49,15 @@ def off_plane(nside):
 
 @given(st.sets(st.integers(0, 1100), min_size=1, max_size=8), st.integers(2, 1024))
 def test_the_squares_of_any_windows_sum_to_one(peaks, lmax):
-    found = windows.cosine_windows(tuple(sorted(peaks)), lmax)
+    found = cosine_windows(tuple(sorted(peaks)), lmax)
     assert np.allclose(np.square(found).sum(axis=0)[2:], 1, atol=1e-14)
 
 
 def test_every_lmax_has_default_windows_with_enough_modes():
     for lmax in range(33, 1025):
-        peaks = windows.default_peaks(lmax, 165)
+        peaks = default_peaks(lmax, 165)
         assert len(peaks) > 1
-        assert windows.fewest_modes(peaks, lmax) > 400
+        assert fewest_modes(peaks, lmax) > 400
         assert lmax < 48 or peaks[:2] == (0, 48)
 
 

@@ -20,8 +20,10 @@ from hypothesis import example, given, strategies
 import gailc
 from gailc import InputError
 from gailc.cli import main
-from gailc.io import atomic, ledger, products, saving, tables
+from gailc.io import atomic, ledger, tables
 from gailc.io.healpix import read_map
+from gailc.output import products, saving
+from gailc.paper.outputs import to_latex, to_markdown
 from gailc.sky.theory import pixel_window
 
 AWKWARD = "=1+$é_{x}|<b>\n'%"
@@ -298,5 +300,5 @@ def test_users_text_stays_text(mock, tmp_path):
     with (tmp_path / "weights.csv").open(encoding="utf-8") as file:
         assert next(csv.DictReader(file))["band"] == "'" + AWKWARD
     rows = [{"band": AWKWARD, "w": -0.5}]
-    assert r"| =1+\$é\_{x}\|&lt;b> '% | -0.5 |" in tables.to_markdown(rows, {})
-    assert r"=1+\$é\_\{x\}$|$$<$b$>$ '\% & -0.5 \\" in tables.to_latex(rows, {})
+    assert r"| =1+\$é\_{x}\|&lt;b> '% | -0.5 |" in to_markdown(rows, {})
+    assert r"=1+\$é\_\{x\}$|$$<$b$>$ '\% & -0.5 \\" in to_latex(rows, {})

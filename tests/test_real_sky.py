@@ -5,7 +5,7 @@ import pytest
 
 import gailc
 from gailc import harmonics
-from gailc.sky.quadrupole import kinematic_quadrupole
+from gailc.sky.theory import kinematic_quadrupole
 
 
 def from_smica(one_map, lite):

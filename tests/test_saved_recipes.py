@@ -16,7 +16,7 @@ from other_skies import observe
 import gailc
 from gailc import InputError
 from gailc.cli import main
-from gailc.io import saving
+from gailc.output import saving
 
 SOFT = np.linspace(0.2, 1, 768)
 RECIPES = [

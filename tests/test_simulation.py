@@ -9,7 +9,7 @@ from test_sky import random_alm
 import gailc
 from gailc import InputError, harmonics
 from gailc.galaxy import galaxy, pysm, seds
-from gailc.galaxy.bandpass import cmb_per_rj, planck_factor
+from gailc.galaxy.seds import cmb_per_rj, planck_factor
 from gailc.galaxy.variety import extragalactic
 from gailc.sky.theory import theory_cl
 

@@ -18,7 +18,7 @@ from gailc.ilc.paper_ga import PaperGA
 from gailc.ilc.recipe import Recipe
 from gailc.sim import ensemble
 from gailc.sim.ensemble import run_ensemble
-from gailc.sim.study import ARRAYS, read_sky, sky_path
+from gailc.sim.study import ARRAYS, read_record, sky_path
 
 RATES = [0, 0.01, 0.03]
 QUICK = {"popsize": 40, "generations": 30}
@@ -72,7 +72,7 @@ def test_a_dask_cluster_that_loses_a_worker(simulator, tmp_path):
     )
     with (
         cluster,
-        parallel.dask_executor(cluster.scheduler_address) as executor,
+        dask_executor(cluster.scheduler_address) as executor,
         ThreadPoolExecutor(1) as side,
     ):
         running = side.submit(run, simulator, tmp_path / "dask", executor=executor, **size)
@@ -113,11 +113,11 @@ def test_more_skies_extend_a_study_and_a_damaged_one_is_redone(simulator, tmp_pa
 
 def test_no_flipped_bit_in_a_checkpoint_goes_unnoticed(tmp_path):
     path = sky_path(run(gailc.Simulator(nside=8), tmp_path, 1).folder, 0)
-    whole, expected = path.read_bytes(), read_sky(path)
+    whole, expected = path.read_bytes(), read_record(path)
     # The headers of the first array and of the archive, where a checksum is easily passed over.
     for place in [*range(150), *range(len(whole) - 90, len(whole))]:
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
-        found = read_sky(path)
+        found = read_record(path)
         assert found is None or all(np.array_equal(found[n], expected[n]) for n in ARRAYS)
 
 

@@ -54,7 +54,7 @@ def minimize(
     """
     check_settings(popsize, polish, max_evaluations)
     start = _checked_box(start, radius)
-    variables, is_bowl = len(start), isinstance(cost, Quadratic)
+    variables, is_quadratic = len(start), isinstance(cost, Quadratic)
     budget = max_evaluations or max(
         EVALUATIONS_PER_VARIABLE * variables, EVALUATIONS_PER_SURVIVOR * (popsize or 0)
     )
@@ -62,9 +62,9 @@ def minimize(
     searches = _Searches(
         tally,
         start,
-        popsize=popsize or (50 if is_bowl else 4 + 2 * variables),
-        polish=not is_bowl if polish is None else polish,
-        votes=2 if is_bowl else VOTES,  # a bowl has no false bottom
+        popsize=popsize or (50 if is_quadratic else 4 + 2 * variables),
+        polish=not is_quadratic if polish is None else polish,
+        votes=2 if is_quadratic else VOTES,  # a bowl has no false bottom
         rng=np.random.default_rng(seed),
     )
     try:

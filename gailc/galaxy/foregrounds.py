@@ -10,7 +10,7 @@ from .. import harmonics
 from ..errors import InputError
 from ..parallel import cached_property
 from . import seds
-from .bandpass import cmb_per_rj
+from .seds import cmb_per_rj
 
 COMPONENTS = ("synchrotron", "free_free", "spinning_dust", "dust", "co")
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from .. import harmonics
 from . import seds
-from .bandpass import T_CMB, cmb_per_rj
 from .clouds import RandomFields, lognormal
 from .foregrounds import Foregrounds
 from .milky_way import galaxy
+from .seds import T_CMB, cmb_per_rj
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -20,7 +20,7 @@ from ..sky.sky import Sky
 from . import faults
 from .cells import Bin, Layout
 from .needlets import NeedletDomain
-from .probe import GROSS, SIGMAS, Probe, Spectra, probed_pixels, reach_in
+from .probe import GROSS, SIGMAS, Nulled, Probe, probed_pixels, reach_in
 from .problems import CellDomain
 
 Domain = CellDomain | NeedletDomain
@@ -49,7 +49,7 @@ class Response(NamedTuple):
         return loss if self.probe.field == "T" else abs(loss) - SIGMAS * self.noise
 
 
-def _response(probe: Probe, weights: np.ndarray, nulled: Spectra) -> Response:
+def _response(probe: Probe, weights: np.ndarray, nulled: Nulled) -> Response:
     # A reference's own noise and foregrounds pass for a loss, so it must show against both of these.
     references = [one.reference(nulled=nulled) for one in (probe, probe.without_plane())]
     reference = min(references, key=lambda one: abs(1 - probe.slope(weights, one).value))
@@ -83,7 +83,7 @@ class Guard:
 
     def harmful_errors(self, domain: Domain) -> np.ndarray | None:
         """The bands' gain errors, if they cost the exact minimum some of its CMB."""
-        found = self._responses(domain.solve(0.0)[0], domain, None)
+        found = self._responses(domain.solve(0.0).weights, domain, None)
         losses = {span: one.clear_loss - one.foreground_loss for span, one in found.items()}
         if max(losses.values()) <= TOLERATED_LOSS:  # so chance, which is slow, is not needed
             return None
@@ -97,7 +97,7 @@ class Guard:
         """The least ε that keeps the CMB in every bin or scale, or else the one that keeps most."""
         losses = {}
         for restraint in RESTRAINTS:
-            found = self._responses(domain.solve(restraint)[0], domain, gain_errors)
+            found = self._responses(domain.solve(restraint).weights, domain, gain_errors)
             losses[restraint] = max(one.clear_loss for one in found.values())
             if losses[restraint] < ACCEPTED_LOSS:
                 break

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
+from ..parallel import cached_property
 from ..sky.resolution import Resolution
 
 Bin = tuple[int, int]  # the first and the last multipole
@@ -26,6 +26,13 @@ class CellReport(NamedTuple):
     # The fraction of the CMB's power that chance correlation removes, negative. It is one term of
     # the bias: foregrounds and noise add power.
     expected_bias: float
+
+
+class Fit(NamedTuple):
+    """Weights, as `Result.weights` describes them, and the cost that they reach."""
+
+    weights: Any
+    cost: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,3 +171,9 @@ def _check_bins(bins: tuple[Bin, ...], lmax: int) -> None:
             f"bins must be (first, last) pairs that cover ℓ = 2 to {lmax} in order, each ℓ once, "
             f"such as [(2, {lmax // 2}), ({lmax // 2 + 1}, {lmax})]; not {list(bins)}."
         )
+
+
+def effective_modes(power: np.ndarray) -> float:
+    """How many equal modes would measure a variance as well as modes with this power at each ℓ."""
+    count = 2 * np.arange(len(power)) + 1
+    return float((count @ power) ** 2 / (count @ power**2)) if power.any() else 0.0

@@ -12,11 +12,10 @@ from ..errors import InputError, unknown
 from ..ga.costs import name_of
 from ..galaxy import seds
 from ..sky.sky import Sky
-from .own_costs import MapCost
-from .pixel_costs import PIXEL_COSTS
+from .map_costs import PIXEL_COSTS, MapCost
 from .variances import VARIANCES
 
-NAMES = (*VARIANCES, *PIXEL_COSTS)
+COST_NAMES = (*VARIANCES, *PIXEL_COSTS)
 
 Term = str | MapCost
 CostSpec = Term | Mapping[Term, float]
@@ -41,8 +40,8 @@ def terms_of(cost: CostSpec) -> dict[Term, float]:
         )
     terms = dict(cost) if isinstance(cost, Mapping) else {cost: 1.0}
     for term, factor in terms.items():
-        if not callable(term) and term not in NAMES:
-            raise unknown("cost", term, NAMES)
+        if not callable(term) and term not in COST_NAMES:
+            raise unknown("cost", term, COST_NAMES)
         if not (isinstance(factor, Real) and 0 <= float(factor) < math.inf):
             raise InputError(f"The factor of {name_of(term)} must be zero or more, not {factor!r}.")
     if not any(terms.values()):

@@ -29,7 +29,7 @@ class Level(NamedTuple):
 
     nside: int
     covariance: np.ndarray  # (tiles, maps, maps)
-    modes: np.ndarray  # the effective modes behind each
+    mode_count: np.ndarray  # the effective modes behind each
 
 
 class Solution(NamedTuple):
@@ -44,7 +44,7 @@ class LocalFit:
 
     basis: np.ndarray
     tiles: Tiles
-    modes: float  # the effective modes of the whole region
+    mode_count: float  # the effective modes of the whole region
     levels: list[Level]
 
     @classmethod
@@ -81,12 +81,12 @@ class LocalFit:
         x = np.eye(1, free + 1)
         x += _best_step(self.tiles.mean()[None] + penalty, x)[0]
         x = np.repeat(x, 12 * WIDE_NSIDE**2, axis=0)
-        bias = np.full(len(x), -free / self.modes)
+        bias = np.full(len(x), -free / self.mode_count)
 
-        for nside, covariance, modes in self.levels:
+        for nside, covariance, mode_count in self.levels:
             x, bias = interpolate(x, nside), interpolate(bias, nside)
             step, gain = _best_step(covariance + penalty, x)
-            chance = free / modes.clip(1e-9)
+            chance = free / mode_count.clip(1e-9)
             trust = (1 - CAUTION * chance / gain.clip(1e-30)).clip(0)
             x = x + trust[:, None] * step
             # A Gaussian patch counts its own centre twice as much as an even one would.

@@ -8,15 +8,14 @@ import numpy as np
 
 from .. import harmonics
 from ..errors import InputError, naming
-from ..parallel import cached_property
+from ..parallel import cached_property, check_cancelled
 from ..sky.sky import Sky
 from . import shrinkage
-from .cells import Bin, CellReport, Layout, sky_fraction
+from .cells import Bin, CellReport, Layout, effective_modes, sky_fraction
 from .local_fit import TILE_NSIDES, LocalFit
 from .patches import interpolate, weighted_sum
-from .space import best_weights, compress, whitened
+from .space import best_weights, compress, whitened_space
 from .variances import Filtered
-from .windows import effective_modes
 
 AMPLE_MODES_PER_WEIGHT = 15  # in the default's smallest patch, and at least in a window or region
 ELL_PER_NSIDE = 2.4  # above the usual 2: only a small correction passes through the pixels
@@ -78,6 +77,7 @@ class Scale:
 
     def solve(self, restraint: float) -> ScaleFit:
         """Each zone's weights, blended into one map for each band."""
+        check_cancelled()
         restrained = np.diag(restraint * self.sky.cmb_sed[self.bands])
         solutions = [fit.solve(np.hstack([prior, restrained])) for fit, prior in self._fits]
 
@@ -92,7 +92,7 @@ class Scale:
         # The zones of the cut come last, and count in neither the reports nor the cost.
         kept = list(zip(self.layout.cells, self._fits, solutions, strict=False))
         reports = [
-            CellReport(self.bin, cell.region, len(fit.basis) - 1, fit.modes, float(found.bias))
+            CellReport(self.bin, cell.region, len(fit.basis) - 1, fit.mode_count, float(found.bias))
             for cell, (fit, _), found in kept
         ]
         variance = self.layout.total([found.variance for *_, found in kept])
@@ -186,7 +186,7 @@ class Scale:
         with naming(f"{self}, which {self.bands.sum()} of the bands resolve"):
             if not self.sky.cmb_sed[self.bands].any():
                 raise InputError("None of them holds the CMB. Lower lmax.")
-            space = whitened(design, self.constraints[:, self.bands])
+            space = whitened_space(design, self.constraints[:, self.bands])
         basis = np.vstack([best_weights(design, space), space.axes])
 
         fits, modes = [], effective_modes(power)

@@ -15,14 +15,16 @@ import numpy as np
 
 from .. import harmonics
 from ..errors import MAX_NSIDE, InputError, check_count
-from ..parallel import check_cancelled
 from ..sky.sky import Sky
 from ..sky.theory import tensor_cl
-from .cells import Bin, CellReport, Layout, Pixels, sky_fraction
+from .cells import Bin, CellReport, Fit, Layout, Pixels, effective_modes, sky_fraction
 from .needlet_scale import AMPLE_MODES_PER_WEIGHT, Scale, ScaleFit
-from .problems import MODES_PER_WEIGHT
-from .windows import cosine_windows, default_peaks, fewest_modes
+from .problems import MODES_PER_WEIGHT, Problem
 
+# The windows' usual peaks. They stay put as lmax rises, and so do the weights of the large scales.
+# The first window holds about as many modes as the paper's ℓ = 2 to 32.
+PEAKS = (0, 48, 128, 256, 400, 600, 800)
+NEW_PEAK = 1.4  # lmax gets a peak of its own if it is this many times the last of them
 MAX_SCALES = 16
 # In B the foregrounds that are left outshine lensing on large scales, so the fit weighs those modes
 # less: as if the theory held tensors with this r.
@@ -47,12 +49,10 @@ class Needlets:
         if self.peaks is not None:
             object.__setattr__(self, "peaks", _checked_peaks(self.peaks))
         modes = self.patch_modes
-        if modes is not None:
-            if not (isinstance(modes, Real) and 1 < float(modes) < math.inf):
-                raise InputError(
-                    f"patch_modes must be a finite number above 1, such as 300; not {modes!r}."
-                )
-            object.__setattr__(self, "patch_modes", float(modes))
+        if not (modes is None or (isinstance(modes, Real) and 1 < float(modes) < math.inf)):
+            raise InputError(
+                f"patch_modes must be a finite number above 1, such as 300; not {modes!r}."
+            )
 
 
 def _checked_peaks(given: Any) -> tuple[int, ...]:
@@ -86,7 +86,8 @@ class NeedletDomain:
     """A sky split into needlet scales."""
 
     needlets: Needlets  # with the defaults filled in
-    scales: tuple[Scale, ...]
+    parts: tuple[Scale, ...]
+    has_needlets = True
     _solved: dict[float, list[ScaleFit]] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -133,37 +134,61 @@ class NeedletDomain:
     @property
     def windows(self) -> np.ndarray:
         """(scales, lmax + 1). Their squares sum to 1."""
-        return np.array([scale.window for scale in self.scales])
+        return np.array([scale.window for scale in self.parts])
 
     def reports(self, restraint: float) -> tuple[CellReport, ...]:
         """One for each scale and region."""
         return tuple(report for fit in self._fits(restraint) for report in fit.reports)
 
-    def solve(self, restraint: float) -> tuple[tuple[np.ndarray, ...], float]:
-        """Each scale's weights, (bands, pixels) on a RING grid of its own, and their total cost.
+    def problems(self, terms: Mapping[Any, float], restraint: float) -> list[Problem]:
+        """None, for needlet weights are solved in closed form."""
+        return []
 
-        `restraint` costs as much as noise of that many times the CMB in each band would.
-        """
+    def solve(self, restraint: float, outcomes: Sequence[object] = ()) -> Fit:
+        """`restraint` costs as much as noise of that many times the CMB in each band would."""
         fits = self._fits(restraint)
-        return tuple(fit.weights for fit in fits), float(sum(fit.cost for fit in fits))
+        return Fit(tuple(fit.weights for fit in fits), float(sum(fit.cost for fit in fits)))
 
     def combine(self, weights: Sequence[np.ndarray], modes: np.ndarray) -> np.ndarray:
         """The clean modes from the modes of the bands."""
-        pairs = zip(self.scales, weights, strict=True)
+        pairs = zip(self.parts, weights, strict=True)
         return np.sum([scale.combine(maps, modes) for scale, maps in pairs], axis=0)
 
     def mean_weights(self, weights: Sequence[np.ndarray], pixels: Pixels) -> dict[Bin, np.ndarray]:
         """Each scale's weights, averaged over these pixels."""
         return {
             scale.bin: maps.mean(axis=1, where=pixels(harmonics.nside_of(maps)))
-            for scale, maps in zip(self.scales, weights, strict=True)
+            for scale, maps in zip(self.parts, weights, strict=True)
         }
 
     def _fits(self, restraint: float) -> list[ScaleFit]:
         if restraint not in self._solved:
-            fits = []
-            for scale in self.scales:
-                check_cancelled()
-                fits.append(scale.solve(restraint))
-            self._solved[restraint] = fits
+            self._solved[restraint] = [scale.solve(restraint) for scale in self.parts]
         return self._solved[restraint]
+
+
+def default_peaks(lmax: int, least_modes: float) -> tuple[int, ...]:
+    """The usual peaks up to `lmax`, less any that leave a window under `least_modes`."""
+    peaks = [peak for peak in PEAKS if peak <= lmax]
+    if lmax >= NEW_PEAK * peaks[-1]:
+        peaks.append(lmax)
+    while len(peaks) > 1 and fewest_modes(tuple(peaks), lmax) < least_modes:
+        del peaks[1]
+    return tuple(peaks)
+
+
+def cosine_windows(peaks: tuple[int, ...], lmax: int) -> np.ndarray:
+    """(scales, lmax + 1). Each is 1 at its peak and 0 at the next, and their squares sum to 1.
+
+    Below the first peak and above the last, the outer windows stay at 1.
+    """
+    place = np.interp(np.arange(lmax + 1), peaks, np.arange(len(peaks)))
+    distance = np.abs(place - np.arange(len(peaks))[:, None])
+    windows = np.where(distance < 1, np.cos(np.pi / 2 * distance), 0)
+    windows[:, :2] = 0
+    return windows
+
+
+def fewest_modes(peaks: tuple[int, ...], lmax: int) -> float:
+    """The effective modes of the narrowest window."""
+    return min(effective_modes(window**2) for window in cosine_windows(peaks, lmax))

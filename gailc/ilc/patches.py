@@ -71,7 +71,9 @@ class Tiles(NamedTuple):
         power[~seen] = power.max()
         return power
 
-    def patches(self, sky_fraction: float, brightness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def patches(
+        self, patch_fraction: float, brightness: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The covariance in a Gaussian patch about each tile, and the sky fraction that it rests on.
 
         A neighbour that is brighter than the tile counts less in proportion. Otherwise the far
@@ -85,10 +87,10 @@ class Tiles(NamedTuple):
         # The kernel exp[(cos θ - 1) / f] averages as well as an even patch over a fraction f of the
         # sky. Single precision serves for it, though not for the products.
         towards = harmonics.directions(self.nside).T
-        centres = np.column_stack([towards, -np.ones(count)]).astype(SINGLE) / sky_fraction
+        centres = np.column_stack([towards, -np.ones(count)]).astype(SINGLE) / patch_fraction
         neighbours = np.column_stack([towards, np.ones(count)]).astype(SINGLE)
         ceiling, glare = np.log([brightness.clip(FAINT), brightness]).astype(SINGLE)
-        radius = np.arccos(max(-1, 1 - KERNEL_REACH * sky_fraction))
+        radius = np.arccos(max(-1, 1 - KERNEL_REACH * patch_fraction))
         for block, near in _blocks(self.nside, radius):
             kernel = np.minimum(ceiling[block, None] - glare[near], 0)
             kernel += centres[block] @ neighbours[near].T

@@ -26,7 +26,7 @@ SIGMAS = 4.0  # a smaller departure may be chance
 GROSS = 0.1
 MILD, STRONG = 0.1, 1.0  # restraints: the first forgives gain errors of 1%, the second of 10%
 PLANE_RATIO = 5.0  # a foreground has at least this much more power on the whole sky than here
-Spectra = Sequence[np.ndarray]  # each with a value for every band
+Nulled = Sequence[np.ndarray]  # each with a value for every band
 
 
 class Measured(NamedTuple):
@@ -45,7 +45,7 @@ class Probe:
     total: np.ndarray  # of the field
     null: np.ndarray  # of B, or zero for T
     whole_sky: np.ndarray  # of the field, plane and all
-    modes: float  # the independent ones that `total` was measured on
+    mode_count: float  # the independent modes that `total` was measured on
     theory: float  # the CMB's power by the sky's own theory
 
     @classmethod
@@ -78,7 +78,7 @@ class Probe:
 
     # Maps, each given by its weights
 
-    def reference(self, restraint: float = MILD, nulled: Spectra = ()) -> np.ndarray:
+    def reference(self, restraint: float = MILD, nulled: Nulled = ()) -> np.ndarray:
         """The reference's weights, by Eq. 14. They also null the spectra `nulled`, if they can."""
         fitted = self.whole_sky if self.field == "T" else self.null
         can_null = 1 + len(nulled) < self.bands.sum()
@@ -105,7 +105,7 @@ class Probe:
             for part in (self.total, self.null)
         )
         signal = first @ (self.total - self.null) @ second
-        return Measured(float(signal), float(np.sqrt(abs(variance) / self.modes)))
+        return Measured(float(signal), float(np.sqrt(abs(variance) / self.mode_count)))
 
     def power(self, weights: np.ndarray) -> float:
         return self.product(weights, weights).value
@@ -124,7 +124,7 @@ class Probe:
     def scatter(self, weights: np.ndarray) -> float:
         """The error of a map's power, if it holds the CMB and noise alone."""
         noise = self.noise(weights)
-        return float(np.hypot(1 + noise, noise) * np.sqrt(2 / self.modes))
+        return float(np.hypot(1 + noise, noise) * np.sqrt(2 / self.mode_count))
 
     def allowed(self, weights: np.ndarray) -> tuple[float, float]:
         """The least and the most power that it could then have, by either theory."""
@@ -139,7 +139,7 @@ class Probe:
     def is_empty(self) -> bool:
         """Whether there is no CMB to lose: the bands share nothing, or their sum holds nothing."""
         size, weights = np.sqrt(np.diag(self.total)), self.reference()
-        chance = SIGMAS * np.outer(size, size) / np.sqrt(self.modes)
+        chance = SIGMAS * np.outer(size, size) / np.sqrt(self.mode_count)
         is_noise = np.all(np.abs(np.triu(self.total, 1)) <= chance)
         return bool(is_noise or weights @ self.total @ weights < GROSS)
 
@@ -172,7 +172,7 @@ class Probe:
             left = min(left, reference @ self.null @ reference + max(power - 1, 0))
         return float(np.sqrt(max(self.power(apart), 0) * left) / power)
 
-    def foreground_loss(self, weights: np.ndarray, nulled: Spectra) -> float:
+    def foreground_loss(self, weights: np.ndarray, nulled: Nulled) -> float:
         """How much CMB a clean map may seem to lack, because the reference keeps foregrounds.
 
         In T, few or close bands need large weights, which a restraint forbids. Unlike the CMB, what

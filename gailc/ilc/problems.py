@@ -1,6 +1,6 @@
 """From a sky, its cells and a cost to the problems that a solver sees, one for each cell."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,10 +10,10 @@ import numpy as np
 from .. import ga
 from ..errors import InputError
 from ..sky.sky import Sky
-from .cells import Bin, Cell, CellReport, Layout, Pixels
+from .cells import Bin, Cell, CellReport, Fit, Layout, Pixels
 from .costs import Term
-from .pixel_costs import ignores_size, pixel_cost, starting_variance
-from .space import Space, best_weights, whitened
+from .map_costs import ignores_size, pixel_cost, starting_variance
+from .space import Space, best_weights, whitened_space
 from .variances import VARIANCES, Filtered, Variance
 
 MODES_PER_WEIGHT = 3
@@ -46,6 +46,8 @@ class _Sum(NamedTuple):
 class CellDomain:
     """One set of weights in each cell. `NeedletDomain` is the other way to split a sky."""
 
+    has_needlets = False
+
     def __init__(
         self, sky: Sky, layout: Layout, terms: Mapping[Term, float], constraints: np.ndarray
     ) -> None:
@@ -69,22 +71,30 @@ class CellDomain:
                 }
             self.variances.append(Variance.of(cell, filtered[cell.bin], rows))
             self.constraints.append(rows)
-        self._bowls: dict[float, list[Problem]] = {}
+        self._quadratics: dict[float, list[Problem]] = {}
 
-    def bowls(self, restraint: float) -> list[Problem]:
+    def quadratics(self, restraint: float) -> list[Problem]:
         """Each cell's problem with its variances alone."""
-        if restraint not in self._bowls:
-            self._bowls[restraint] = [
-                _bowl(variance.root(restraint * self.sky.cmb_sed), constraints, variance.cell)
+        if restraint not in self._quadratics:
+            self._quadratics[restraint] = [
+                _quadratic(variance.root(restraint * self.sky.cmb_sed), constraints, variance.cell)
                 for variance, constraints in zip(self.variances, self.constraints, strict=True)
             ]
-        return self._bowls[restraint]
+        return self._quadratics[restraint]
 
-    def solve(self, restraint: float) -> tuple[np.ndarray, float]:
-        """The weights that minimise the variances, and their cost."""
-        bowls = self.bowls(restraint)
-        weights = np.reshape([bowl.quadratic_best for bowl in bowls], (*self.layout.shape, -1))
-        return weights, self.layout.total([bowl.quadratic_least for bowl in bowls])
+    def solve(self, restraint: float, outcomes: Sequence[ga.Outcome] = ()) -> Fit:
+        """From each cell's search, or else the exact minimum of the variances."""
+        ends = [(outcome.x, outcome.cost) for outcome in outcomes]
+        ends = ends or [
+            (one.quadratic_best, one.quadratic_least) for one in self.quadratics(restraint)
+        ]
+        weights, costs = zip(*ends, strict=True)
+        return Fit(np.reshape(weights, (*self.layout.shape, -1)), self.layout.total(costs))
+
+    @property
+    def parts(self) -> tuple["CellDomain"]:
+        """Those that are fitted apart, and whose clean modes add up."""
+        return (self,)
 
     def combine(self, weights: np.ndarray, modes: np.ndarray) -> np.ndarray:
         return self.layout.combine(weights, modes)
@@ -98,42 +108,46 @@ class CellDomain:
     def problems(self, terms: Mapping[Term, float], restraint: float) -> list[Problem]:
         """Each cell's problem with the whole cost."""
         if all(term in VARIANCES for term in terms):
-            return self.bowls(restraint)
+            return self.quadratics(restraint)
         problems = []
-        for bowl, variance in zip(self.bowls(restraint), self.variances, strict=True):
-            if restraint and len(bowl.space.axes):
-                pinned = np.vstack([bowl.constraints, _same_response(bowl, self.sky.cmb_sed)])
-                bowl = _bowl(variance.root(restraint * self.sky.cmb_sed), pinned, bowl.cell)
-            parts = [(1.0, bowl.cost)] if any(term in VARIANCES for term in terms) else []
+        for quadratic, variance in zip(self.quadratics(restraint), self.variances, strict=True):
+            if restraint and len(quadratic.space.axes):
+                pinned = np.vstack(
+                    [quadratic.constraints, _same_response(quadratic, self.sky.cmb_sed)]
+                )
+                quadratic = _quadratic(
+                    variance.root(restraint * self.sky.cmb_sed), pinned, quadratic.cell
+                )
+            parts = [(1.0, quadratic.cost)] if any(term in VARIANCES for term in terms) else []
             for term, factor in terms.items():
                 if term not in VARIANCES:
-                    parts.append((factor, pixel_cost(term, self.sky, bowl.cell)))
-            problems.append(replace(bowl, cost=_Sum(parts), ignores_size=ignores_size(terms)))
+                    parts.append((factor, pixel_cost(term, self.sky, quadratic.cell)))
+            problems.append(replace(quadratic, cost=_Sum(parts), ignores_size=ignores_size(terms)))
         return problems
 
     def reports(self, restraint: float) -> tuple[CellReport, ...]:
         reports = []
-        for bowl, variance in zip(self.bowls(restraint), self.variances, strict=True):
-            cell, free = bowl.cell, len(bowl.space.axes)
-            bias = variance.expected_bias(bowl.space)
+        for quadratic, variance in zip(self.quadratics(restraint), self.variances, strict=True):
+            cell, free = quadratic.cell, len(quadratic.space.axes)
+            bias = variance.expected_bias(quadratic.space)
             reports.append(CellReport(cell.bin, cell.region, free, cell.effective_modes, bias))
         return tuple(reports)
 
 
-def _bowl(root: np.ndarray, constraints: np.ndarray, cell: Cell) -> Problem:
-    space = whitened(root, constraints)
+def _quadratic(root: np.ndarray, constraints: np.ndarray, cell: Cell) -> Problem:
+    space = whitened_space(root, constraints)
     best = best_weights(root, space)
     cost = ga.Quadratic.of(root.T, np.zeros(root.shape[1]))
     return Problem(cost, constraints, space, best, float(cost(best)), cell)
 
 
-def _same_response(bowl: Problem, cmb_sed: np.ndarray) -> np.ndarray:
+def _same_response(quadratic: Problem, cmb_sed: np.ndarray) -> np.ndarray:
     """A constraint that keeps any cost from cancelling more CMB than the restrained weights do.
 
     Those weights, v, minimise wᵀAw + ε²|w|². So a step u away from them changes the map by
     something whose product with v's map is -ε² u·v. With u·v = 0 it holds none of that map's CMB.
     """
-    v = bowl.quadratic_best * cmb_sed
+    v = quadratic.quadratic_best * cmb_sed
     return np.asarray(v - (v @ v) * cmb_sed)
 
 

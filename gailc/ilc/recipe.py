@@ -1,180 +1,32 @@
-"""A recipe: every choice of a cleaning, apart from the sky."""
+"""Cleaning a sky: check it, split it, guard its CMB, and search each cell for weights."""
 
-import logging
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import KW_ONLY, dataclass, fields
-from functools import cached_property, partial
-from numbers import Real
-from typing import Any, Literal
+from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .. import ga, harmonics
-from ..errors import MAX_SEED, InputError, check_count
+from .. import ga
+from ..errors import InputError
 from ..parallel import one_blas_thread
-from ..sky.resolution import Resolution
-from ..sky.sky import Inputs, Sky
+from ..sky.sky import Sky
 from .calibration import Domain, Guard
-from .cells import Bin, Layout, as_bins
-from .costs import CostSpec, Spectra, Term, constraints_for, describe, spectra_of, terms_of
-from .needlets import NeedletDomain, Needlets, check_memory
-from .paper_ga import PaperGA, PaperSearch
-from .problems import CellDomain, Problem
-from .regions import as_mask, as_regions, check_frame, labels_of, shares_of
+from .choices import Choices
+from .costs import constraints_for
+from .needlets import NeedletDomain, check_memory
+from .paper_ga import PaperSearch
+from .problems import CellDomain
+from .regions import check_frame, labels_of
 from .result import Result
-from .solvers import Search, Solver, known, solver_for
-from .variances import VARIANCES
-
-SINGLE_SET_LMAX = 32  # the paper's. Beyond it, one set of weights spoils the large scales
+from .solvers import known, solver_for
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Recipe:
-    """How to clean a sky. `gailc.clean` builds one from its arguments, and the result keeps it.
+class Recipe(Choices):
+    __doc__ = Choices.__doc__
 
-    cost: a built-in's name, a function of clean maps, or a dict that gives a factor to each of
-        several.
-    solver: `GA()`, `PaperGA()` or `Analytic()`; or "ga", "paper_ga" or "analytic", their names.
-    seed: of the search.
-    mask: a RING map at any Nside, 1 where a pixel helps to fit the weights.
-    regions: a RING map of labels, or rows of shares. Each region has its own weights.
-    bins: (first, last) multipoles of ranges that have their own weights.
-    needlets: weights that vary with scale and position: True, False or a `Needlets(...)`. "auto"
-        takes them beyond ℓ = 32 for the variances, unless there are bins or the paper's GA.
-    deproject: spectra that the weights must null, by name or as vectors in K_CMB.
-    restraint: "auto" restrains the weights if a calibration error would cancel the CMB. A number is
-        the ε of a fixed penalty ε² · modes · |w|²; 0 gives the exact minimum.
-    """
-
-    cost: CostSpec = "reduced_variance"
-    solver: Solver | str = "ga"
-    _: KW_ONLY
-    seed: int = 0
-    mask: ArrayLike | None = None
-    regions: ArrayLike | None = None
-    bins: Sequence[Bin] | None = None
-    needlets: Needlets | bool | Literal["auto"] = "auto"
-    deproject: Spectra | None = None
-    restraint: float | Literal["auto"] = "auto"
-    made_on: Inputs | None = None  # the inputs that it was saved with. Not an argument of `clean`
-
-    def __post_init__(self) -> None:
-        """Check the choices, and keep copies that the caller cannot change."""
-        check_count("seed", self.seed, 0, MAX_SEED)
-        keep = partial(object.__setattr__, self)
-        terms = terms_of(self.cost)
-        keep("cost", next(iter(terms)) if list(terms.values()) == [1] else terms)
-        keep("solver", solver_for(self.solver))
-        converters = {
-            "mask": as_mask,
-            "regions": as_regions,
-            "bins": as_bins,
-            "deproject": spectra_of,
-        }
-        for name, convert in converters.items():
-            if getattr(self, name) is not None:
-                keep(name, value := convert(getattr(self, name)))
-                if isinstance(value, np.ndarray):
-                    value.flags.writeable = False
-        if isinstance(self.needlets, np.bool_):
-            keep("needlets", bool(self.needlets))
-        self._check_needlets()
-        is_number = isinstance(self.restraint, Real) and not isinstance(self.restraint, bool)
-        if not (0 <= float(self.restraint) < math.inf if is_number else self.restraint == "auto"):
-            raise InputError(f"restraint must be 'auto', or zero or more; not {self.restraint!r}.")
-        is_split = self.bins is not None or self.regions is not None
-        if is_split and getattr(self.solver, "trace", False):
-            raise InputError("trace follows one population, so it cannot go with bins or regions.")
-
-    def _check_needlets(self) -> None:
-        if not (isinstance(self.needlets, Needlets | bool) or self.needlets == "auto"):
-            raise InputError(
-                f"needlets must be 'auto', True, False or a gailc.Needlets; not {self.needlets!r}."
-            )
-        if self.needlets not in ("auto", False) and not self._suits_needlets:
-            raise InputError(
-                "Needlet weights are solved in closed form, so they need a variance as the cost, and "
-                "cannot go with bins or paper_ga. Set needlets=False for a single set of weights."
-            )
-
-    @property
-    def terms(self) -> dict[Term, float]:
-        """The cost's terms and their factors."""
-        return terms_of(self.cost)
-
-    @property
-    def cost_name(self) -> str:
-        return describe(self.terms)
-
-    @property
-    def _suits_needlets(self) -> bool:
-        is_variance = all(term in VARIANCES for term in self.terms)
-        return is_variance and self.bins is None and not isinstance(self.solver, PaperGA)
-
-    def needlets_at(self, lmax: int) -> Needlets | None:
-        """The needlets that a sky with this band limit gets, if any."""
-        if isinstance(self.needlets, Needlets):
-            return self.needlets
-        if self.needlets == "auto":
-            return Needlets() if lmax > SINGLE_SET_LMAX and self._suits_needlets else None
-        return Needlets() if self.needlets else None
-
-    @cached_property
-    def _layouts(self) -> dict[Resolution, Layout]:
-        return {}
-
-    def layout(self, resolution: Resolution) -> Layout:
-        """The bins, regions and mask at one resolution. An ensemble of skies lays them out once."""
-        if resolution not in self._layouts:
-            regions, mask = self.regions, self.mask
-            bins = None if self.bins is None else tuple(self.bins)
-            shares = None if regions is None else shares_of(np.asarray(regions), resolution)
-            kept = None if mask is None else harmonics.regrade(np.asarray(mask), resolution.nside)
-            self._layouts[resolution] = Layout(resolution, bins, shares, kept)
-        return self._layouts[resolution]
-
-    @one_blas_thread()
     def plan(self, sky: Sky) -> "Plan":
-        """Do all the linear algebra for `sky`, and leave only the searches to run."""
-        if not isinstance(sky, Sky):
-            raise InputError("Expected a Sky: make one with gailc.load_sky or gailc.Sky.from_maps.")
-        check_frame("mask", self.mask, sky)
-        check_frame("regions", self.regions, sky)
-        constraints = constraints_for(sky, self.deproject)
-        guard = Guard(sky, self.layout(sky.resolution), constraints)
-        if not sky.is_trusted:
-            guard.check(is_strict=self.restraint == "auto")
-        domain, gain_errors = self._domain(sky, constraints), None
-        restraint = 0.0 if self.restraint == "auto" else float(self.restraint)
-        if self.restraint == "auto" and (measured := guard.harmful_errors(domain)) is not None:
-            with suppress(InputError):  # a bin or scale may have no weight to spare
-                nulling = self._domain(sky, np.vstack([constraints, measured]))
-                nulling.solve(0.0)
-                domain, gain_errors = nulling, measured
-            restraint = guard.least_restraint(domain, measured)
-
-        problems = domain.problems(self.terms, restraint) if isinstance(domain, CellDomain) else []
-        solver = solver_for(self.solver)
-        searches = [
-            solver.search(problem, sky) if len(problem.space.axes) else known(problem)
-            for problem in problems
-        ]
-        return Plan(sky, self, domain, guard, restraint, gain_errors, problems, searches)
-
-    def _domain(self, sky: Sky, constraints: np.ndarray) -> Domain:
-        """The sky split into needlets or cells."""
-        needlets = self.needlets_at(sky.resolution.lmax)
-        if needlets and self.regions is not None:
-            count = len(labels_of(np.asarray(self.regions)))
-            check_memory(sky, count, masked=self.mask is not None)
-        layout, terms = self.layout(sky.resolution), self.terms
-        if needlets:
-            return NeedletDomain.of(sky, needlets, terms, constraints, layout)
-        return CellDomain(sky, layout, terms, constraints)
+        return Plan(self, sky)
 
     @one_blas_thread()
     def run(self, sky: Sky) -> Result:
@@ -183,53 +35,47 @@ class Recipe:
         self.report_other_inputs(sky)
         return plan.result([job() for job in plan.jobs()])
 
-    def report_other_inputs(self, sky: Sky) -> None:
-        """Warn if the recipe was saved with a sky that had other inputs than this one."""
-        if self.made_on is None:
-            return
-        name, known = self.made_on.name, self.made_on.checksums.values()
-        if others := [key for key, found in sky.inputs.checksums.items() if found not in known]:
-            message = "The recipe was saved with other inputs, those of %r. These differ: %s."
-            logging.getLogger("gailc").warning(message, name, ", ".join(others))
 
-    def choices(self) -> dict[str, Any]:
-        """The arguments of `gailc.clean` that make this recipe."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "made_on"}
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Recipe):
-            return NotImplemented
-        pairs = zip(self.choices().values(), other.choices().values(), strict=True)
-        return all(np.array_equal(a, b) if _is_map(a) or _is_map(b) else a == b for a, b in pairs)
-
-    def __hash__(self) -> int:
-        return hash((self.cost_name, self.solver, self.seed))
-
-    def __repr__(self) -> str:
-        words = [
-            f"{name}=<map of shape {value.shape}>" if _is_map(value) else f"{name}={value!r}"
-            for name, value in self.choices().items()
-            if value is not None
-        ]
-        return f"Recipe({', '.join(words)})"
-
-
-def _is_map(choice: object) -> bool:
-    return isinstance(choice, np.ndarray)
-
-
-@dataclass(frozen=True, eq=False)
 class Plan:
-    """A recipe laid out on a sky: one problem and one search for each cell. Needlets need none."""
+    """A recipe laid out on a sky. All the linear algebra is done, and one search a cell is left."""
 
-    sky: Sky
-    recipe: Recipe
-    domain: Domain
-    guard: Guard
-    restraint: float
-    gain_errors: np.ndarray | None
-    problems: list[Problem]
-    searches: list[Search]
+    @one_blas_thread()
+    def __init__(self, recipe: Choices, sky: Sky) -> None:
+        if not isinstance(sky, Sky):
+            raise InputError("Expected a Sky: make one with gailc.load_sky or gailc.Sky.from_maps.")
+        check_frame("mask", recipe.mask, sky)
+        check_frame("regions", recipe.regions, sky)
+        self.recipe, self.sky, is_guarded = recipe, sky, recipe.restraint == "auto"
+        if recipe.regions is not None and recipe.needlets_at(sky.resolution.lmax):
+            check_memory(sky, len(labels_of(np.asarray(recipe.regions))), recipe.mask is not None)
+        constraints = constraints_for(sky, recipe.deproject)
+        self.guard = guard = Guard(sky, recipe.layout(sky.resolution), constraints)
+        if not sky.is_trusted:
+            guard.check(is_strict=is_guarded)
+
+        self.domain, self.gain_errors = self._split(constraints), None
+        self.restraint = 0.0 if is_guarded else float(recipe.restraint)
+        if is_guarded and (measured := guard.harmful_errors(self.domain)) is not None:
+            with suppress(InputError):  # a bin or scale may have no weight to spare
+                nulling = self._split(np.vstack([constraints, measured]))
+                nulling.solve(0.0)
+                self.domain, self.gain_errors = nulling, measured
+            self.restraint = guard.least_restraint(self.domain, measured)
+
+        self.problems = self.domain.problems(recipe.terms, self.restraint)
+        solver = solver_for(recipe.solver)
+        self.searches = [
+            solver.search(problem, sky) if len(problem.space.axes) else known(problem)
+            for problem in self.problems
+        ]
+
+    def _split(self, constraints: np.ndarray) -> Domain:
+        """The sky in needlets or in cells."""
+        recipe, sky = self.recipe, self.sky
+        layout = recipe.layout(sky.resolution)
+        if needlets := recipe.needlets_at(sky.resolution.lmax):
+            return NeedletDomain.of(sky, needlets, recipe.terms, constraints, layout)
+        return CellDomain(sky, layout, recipe.terms, constraints)
 
     def jobs(
         self, p_mut: float | None = None, sky_index: int | None = None, seed: int | None = None
@@ -259,5 +105,5 @@ class Plan:
             object.__setattr__(recipe, "solver", solver_for(recipe.solver, {"p_mut": p_mut}))
         if seed is not None:
             object.__setattr__(recipe, "seed", seed)
-        shared = self.domain, self.guard, self.restraint, self.gain_errors
-        return Result(self.sky, recipe, *shared, tuple(outcomes))
+        shared = self.domain, self.guard, self.restraint, self.gain_errors, tuple(outcomes)
+        return Result(self.sky, recipe, *shared, *self.domain.solve(self.restraint, outcomes))

@@ -2,7 +2,7 @@
 
 import pickle
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +14,11 @@ from ..sky.sky import Sky
 from ..sky.units import map_in_uk
 from .calibration import Domain, Guard
 from .cells import CellReport, Layout
+from .choices import Choices
 from .costs import LostFunction
 from .probe import probed_pixels
 from .solvers import Analytic, solver_for
 from .transfer import transfer
-
-if TYPE_CHECKING:
-    from .recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,21 +26,16 @@ class Result:
     """The weights that a recipe found on a sky, and the clean sky that they give."""
 
     sky: Sky
-    recipe: "Recipe"
+    recipe: Choices  # a `Recipe`
     domain: Domain
     guard: Guard
     restraint: float  # the ε that was used against calibration errors; 0 for the exact minimum
     gain_errors: np.ndarray | None  # as measured, if they had to be nulled to keep the CMB
-    outcomes: tuple[ga.Outcome, ...]  # of each cell's search; needlets need none
+    outcomes: tuple[ga.Outcome, ...]  # of each cell's search
+    weights: Any  # ([bins,] [regions,] bands); with needlets, (bands, pixels) for each scale
+    cost: float  # as reached, with any penalty: summed over bins, averaged over regions by area
 
     # The clean sky
-
-    @cached_property
-    def weights(self) -> Any:
-        """An array of ([bins,] [regions,] bands); with needlets, (bands, pixels) for each scale."""
-        if not self.outcomes:
-            return self.domain.solve(self.restraint)[0]
-        return np.reshape([outcome.x for outcome in self.outcomes], (*self.layout.shape, -1))
 
     @cached_property
     def modes(self) -> np.ndarray:
@@ -80,7 +73,7 @@ class Result:
 
     @property
     def is_restored(self) -> bool:
-        return self.sky.field != "T" and not self.outcomes
+        return self.sky.field != "T" and self.domain.has_needlets
 
     def apply(self, other: Sky | ArrayLike) -> np.ndarray:
         """Combine other maps of the same bands, such as noise or a half mission, with these weights.
@@ -102,7 +95,7 @@ class Result:
                 f"Expected whole maps of shape {shape}, without NaN or UNSEEN; got shape "
                 f"{maps.shape}. Prepare other maps with Sky.from_maps, and pass that."
             )
-        if self.outcomes and not self.layout.shape:
+        if not (self.domain.has_needlets or self.layout.shape):
             return np.asarray(self.weights @ maps)
         return resolution.to_maps(self.combine(resolution.to_modes(maps)))
 
@@ -129,7 +122,7 @@ class Result:
             modes *= self.layout.regions.mean(axis=1)[[cell.region or 0 for cell in self.cells]]
         power = -float(np.average([cell.expected_bias for cell in self.cells], weights=modes))
         # One set of weights is a projection, which takes as much of the amplitude as of the power.
-        return power if self.outcomes else power / 2
+        return power / 2 if self.domain.has_needlets else power
 
     @property
     def reduced_variance(self) -> float:
@@ -142,13 +135,6 @@ class Result:
         return self.domain.reports(self.restraint)
 
     # How it was found
-
-    @cached_property
-    def cost(self) -> float:
-        """The value reached, with any penalty: summed over bins, averaged over regions by area."""
-        if not self.outcomes:
-            return self.domain.solve(self.restraint)[1]
-        return self.layout.total([outcome.cost for outcome in self.outcomes])
 
     @property
     def evaluations(self) -> int:
@@ -163,7 +149,7 @@ class Result:
     def stop_reason(self) -> str:
         """Why the search stopped, in each cell that has a reason of its own."""
         reasons = dict.fromkeys(outcome.reason for outcome in self.outcomes)
-        return "; ".join(reasons) if self.outcomes else Analytic.reason
+        return "; ".join(reasons) or Analytic.reason
 
     @cached_property
     def spread_uk(self) -> float | None:
@@ -191,7 +177,7 @@ class Result:
 
     @property
     def solver(self) -> str:
-        return solver_for(self.recipe.solver).name if self.outcomes else Analytic.name
+        return Analytic.name if self.domain.has_needlets else solver_for(self.recipe.solver).name
 
     @property
     def cost_name(self) -> str:

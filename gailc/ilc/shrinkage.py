@@ -18,9 +18,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..galaxy import seds
-from ..galaxy.bandpass import cmb_per_rj
+from ..galaxy.seds import cmb_per_rj
 from ..sky.sky import Sky
-from .space import NULL, band_sizes, best_weights, compress, whitened
+from .space import NULL, band_sizes, best_weights, compress, whitened_space
 
 LOG_ALPHA = np.log(np.geomspace(1e-2, 1e2, 9))
 LOG_GAMMA = np.log(np.geomspace(1e-2, 1e4, 7))
@@ -43,7 +43,7 @@ def prior(
     if not sky.is_template[bands].any():
         spectra = _at_most_in(data, _galactic_spectra(*sky.freqs_ghz[bands]))
 
-    space = whitened(data, constraints)
+    space = whitened_space(data, constraints)
     fitted = best_weights(data, space)
     log_alpha, log_gamma = (grid.ravel() for grid in np.meshgrid(LOG_ALPHA, LOG_GAMMA))
 

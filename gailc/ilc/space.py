@@ -32,7 +32,7 @@ def band_sizes(design: np.ndarray) -> np.ndarray:
     return np.where(sizes > 0, sizes, 1.0)
 
 
-def whitened(design: np.ndarray, constraints: np.ndarray) -> Space:
+def whitened_space(design: np.ndarray, constraints: np.ndarray) -> Space:
     """All w with `constraints @ w = (1, 0, …)`, leaving out directions that change nothing.
 
     The rows of `axes @ design` are orthonormal. The origin knows nothing of the best weights: it is

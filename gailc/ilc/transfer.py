@@ -6,16 +6,14 @@ how much of it they remove is how much they removed of the real one, whatever it
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from .. import harmonics
 from ..parallel import check_cancelled, one_blas_thread
 from .calibration import Domain
-from .needlets import NeedletDomain
 
-FAINT = 0.1  # the added CMB's amplitude at ℓ = 2, over the theory's
+ADDED = 0.1  # the added CMB's amplitude at ℓ = 2, over the theory's
 TRIALS = 4  # for the first part, which has fewest modes. Each later one has a quarter as many
 
 
@@ -25,20 +23,19 @@ def transfer(domain: Domain, restraint: float, where: np.ndarray, repeats: int =
 
     Four times the `repeats` halve its error.
     """
-    # The parts' clean modes add up.
-    parts: tuple[Any, ...] = domain.scales if isinstance(domain, NeedletDomain) else (domain,)
+    parts: tuple[Any, ...] = domain.parts
     sky = parts[0].sky
     ells, rng = sky.resolution.ells, np.random.default_rng(0)
-    size = FAINT * np.sqrt(2 / ells)  # the many small modes must not drown the few large ones
+    size = ADDED * np.sqrt(2 / ells)  # the many small modes must not drown the few large ones
     lost = np.zeros(len(ells))
     for number, part in enumerate(parts):
-        weights, trials = part.solve(restraint)[0], repeats * max(1, TRIALS // 4**number)
+        weights, trials = part.solve(restraint).weights, repeats * max(1, TRIALS // 4**number)
         for _ in range(trials):
             check_cancelled()
             added = size * rng.choice([-1, 1], len(ells))
             modes = sky.modes + np.outer(sky.cmb_sed, added * sky.cmb_sigma)
             other = part.on(replace(sky, modes=modes))
-            removed = other.combine(weights - other.solve(restraint)[0], modes) / sky.cmb_sigma
+            removed = other.combine(weights - other.solve(restraint).weights, modes) / sky.cmb_sigma
             seen = harmonics.synthesise(removed, harmonics.nside_of(where)) * where / where.mean()
             lost += harmonics.analyse(seen, sky.resolution.lmax, tolerance=1) / added / trials
     return 1 - _by_octave(lost, ells)

@@ -2,13 +2,17 @@
 
 import fcntl
 import hashlib
+import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+from zipfile import ZipFile
 
+import numpy as np
 import platformdirs
 
 TEMPORARY_NAMES = f".{32 * '[0-9a-f]'}.part*"
@@ -64,3 +68,24 @@ def utf8(text: str) -> bytes:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(utf8(text))
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as temporary:
+        np.savez(temporary, allow_pickle=False, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of an .npz file, or none if it is missing or fails its checksums."""
+    # A flipped bit can raise almost anything. Whole members are read, since NumPy would trust a
+    # damaged header, and stop short of the sum.
+    with suppress(Exception), ZipFile(path) as archive:
+        return {
+            Path(name).stem: np.load(BytesIO(archive.read(name))) for name in archive.namelist()
+        }
+    return {}
+
+
+def fingerprint(inputs: object, digits: int = 16) -> str:
+    """A name for stored results that changes with `inputs` (JSON)."""
+    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:digits]

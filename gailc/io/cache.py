@@ -1,6 +1,5 @@
 """Reduced maps on disk, so that a large file is read once and may then be deleted."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..sky.reduction import Reduced
-from .atomic import cache_folder, replacing, sha256
+from .atomic import cache_folder, fingerprint, read_arrays, sha256, write_arrays
 
 # Each stands for the method too: raise it when `reduce_band` would refuse such a file, or give
 # other modes. Raising the second makes users download the presets again.
@@ -28,20 +25,21 @@ class Record:
     def __init__(self, source: Path | str, settings: dict[str, Any]) -> None:
         version = OWN_FORMAT if isinstance(source, Path) else PUBLIC_FORMAT
         self.key = {"format": version, "source": str(source), "settings": settings}
-        digest = hashlib.sha256(json.dumps(self.key, sort_keys=True).encode()).hexdigest()
-        self.path = cache_folder() / "reduced" / f"{digest[:32]}.npz"
+        digest = fingerprint(self.key, 32)
+        self.path = cache_folder() / "reduced" / f"{digest}.npz"
 
     def load(self, file: Path | None) -> Reduced | None:
         """The stored result, unless it is damaged, or `file` is given and has other content now."""
-        # A flipped bit can raise almost anything, depending on where it lies.
-        with suppress(Exception), self.path.open("rb") as content, np.load(content) as stored:
-            record = json.loads(str(stored["record"]))
-            same = file is None or record["stat"] == _stat(file) or record["sha256"] == sha256(file)
-            if same and stored.zip.testzip() is None:
-                known = {name: record[name] for name in DESCRIPTION if name in record}
-                witness = stored.get("witness")
-                return Reduced(stored["modes"], record["filled_pixels"], witness=witness, **known)
-        return None
+        stored = read_arrays(self.path)
+        if not {"record", "modes"} <= stored.keys():
+            return None
+        record = json.loads(str(stored["record"]))
+        if file and record["stat"] != _stat(file) and record["sha256"] != sha256(file):
+            return None
+        known = {name: record[name] for name in DESCRIPTION if name in record}
+        return Reduced(
+            stored["modes"], record["filled_pixels"], witness=stored.get("witness"), **known
+        )
 
     def store(self, file: Path, reduce: Callable[[], Reduced]) -> Reduced:
         """Call `reduce`, which reads `file`, and keep the result if the cache can be written."""
@@ -54,8 +52,8 @@ class Record:
         arrays: dict[str, Any] = {"modes": reduced.modes, "record": json.dumps(record)}
         if reduced.witness is not None:
             arrays["witness"] = reduced.witness
-        with suppress(OSError), replacing(self.path) as temporary:
-            np.savez(temporary, **arrays)
+        with suppress(OSError):
+            write_arrays(self.path, arrays)
         return reduced
 
 

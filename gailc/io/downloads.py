@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import logging
 import os
 import time
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
-from ..errors import InputError, naming
+from ..errors import InputError, log, naming
 from ..sky.theory import DATA
 from .atomic import cache_folder
 from .healpix import read_map
@@ -23,23 +22,24 @@ if TYPE_CHECKING:
 RETRIES = 2  # in a row, of attempts that get no further than before
 TIMEOUT_S = 30
 CHUNK_BYTES = 2**16
-log = logging.getLogger("gailc")
 
 
-class Source(NamedTuple):
+class PublicFile(NamedTuple):
     bytes: int
     hash: str | None  # "sha256:…" or "md5:…", where one is known
     url: str
 
 
-def registry() -> dict[str, Source]:
+def registry() -> dict[str, PublicFile]:
     """The shipped list of files, with the rows of the file `GAILC_REGISTRY` laid over it."""
     sources = {}
     for path in filter(None, [DATA / "registry.tsv", os.environ.get("GAILC_REGISTRY")]):
         try:
             lines = Path(path).expanduser().read_text(encoding="utf-8-sig").splitlines()
             for row in csv.DictReader(lines, delimiter="\t"):
-                sources[row["file"]] = Source(int(row["bytes"]), row["hash"] or None, row["url"])
+                sources[row["file"]] = PublicFile(
+                    int(row["bytes"]), row["hash"] or None, row["url"]
+                )
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{path} must be a tab-separated table with the columns file, bytes, hash and url "
@@ -114,7 +114,7 @@ def _lock(name: str) -> "BaseFileLock":
     return FileLock(cache_folder() / "locks" / f"{name}.lock")
 
 
-def _download(name: str, source: Source) -> None:
+def _download(name: str, source: PublicFile) -> None:
     """One process at a time adds to `name.part`, which takes its real name once it is verified."""
     path, part = download_folder() / name, _part(name)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -163,7 +163,7 @@ def _transfer(url: str, part: Path) -> None:
             os.fsync(file.fileno())
 
 
-def _check(part: Path, source: Source) -> None:
+def _check(part: Path, source: PublicFile) -> None:
     """Remove a finished download that is not the published file."""
     try:
         with naming("the server sent another file"):

@@ -17,7 +17,7 @@ FitsName = str | os.PathLike[str]
 TableHDU: TypeAlias = fits.BinTableHDU | fits.TableHDU
 
 
-class Table(NamedTuple):
+class FitsTable(NamedTuple):
     """One table of an open file."""
 
     hdu: TableHDU
@@ -54,7 +54,7 @@ def find_column(names: list[str], wanted: int | str) -> str:
 
 
 @contextmanager
-def open_table(name: FitsName) -> Iterator[Table]:
+def open_table(name: FitsName) -> Iterator[FitsTable]:
     """The first table, or what `[EXTENSION]`, `[COLUMN]` or `[EXTENSION][COLUMN]` picks.
 
     Whatever goes wrong with the file, here or in the block, is an InputError that names it.
@@ -92,7 +92,7 @@ def _tables(hdus: fits.HDUList) -> Iterator[tuple[int, TableHDU]]:
             yield number, hdu
 
 
-def _select(hdus: fits.HDUList, selectors: list[str]) -> Table:
+def _select(hdus: fits.HDUList, selectors: list[str]) -> FitsTable:
     if len(selectors) > 2:
         raise InputError("Name at most an extension and a column, as file.fits[EXTENSION][COLUMN].")
     wanted = selectors[0].upper() if selectors else None
@@ -102,7 +102,7 @@ def _select(hdus: fits.HDUList, selectors: list[str]) -> Table:
         title = str(_card(hdu.header, "EXTNAME") or number)
         has_it = wanted in [name.upper() for name in hdu.columns.names]
         if wanted in (None, str(number), title.upper()):
-            return Table(hdu, hdus[0].header, column or (wanted if has_it else None))
+            return FitsTable(hdu, hdus[0].header, column or (wanted if has_it else None))
         others[number, title] = hdu
         if has_it:
             holders.append((number, title))
@@ -111,7 +111,7 @@ def _select(hdus: fits.HDUList, selectors: list[str]) -> Table:
     if column:
         raise unknown("extension", selectors[0], [title for _, title in others])
     if len(holders) == 1:
-        return Table(others[holders[0]], hdus[0].header, wanted)
+        return FitsTable(others[holders[0]], hdus[0].header, wanted)
     if holders:
         choices = ", ".join(f"[{number}][{selectors[0]}] ({title})" for number, title in holders)
         raise InputError(f"Several extensions have that column. Write one of {choices}.")

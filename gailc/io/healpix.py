@@ -13,14 +13,19 @@ from .. import harmonics
 from ..errors import MAX_FILE_NSIDE, MAX_NSIDE, InputError, unknown
 from ..ilc.regions import FrameUnknown
 from ..sky.pixels import MAX_MISSING, too_much_missing
-from .fitstable import FitsName, Table, find_column, open_table
+from .fitstable import FitsName, FitsTable, find_column, open_table
 
 PIECE = 2**15  # pixels read at once: they fit the cache, and other columns never fill the memory
-FRAMES = {"G": ("G", "GAL"), "C": ("C", "Q", "CEL", "EQU", "ICR", "FK5"), "E": ("E", "ECL")}
+FRAME_SPELLINGS = {
+    "G": ("G", "GAL"),
+    "C": ("C", "Q", "CEL", "EQU", "ICR", "FK5"),
+    "E": ("E", "ECL"),
+}
 NOT_STATED = ("", "UNKNOWN", "NONE", "N/A")  # HEALPix's Fortran writes 'unknown'
 INTENSITY = "(I|T|TEMPERATURE)"
 HIT_COUNTS = ("N_OBS", "HITS")
 SHARE = "SHARE_"  # columns so named are the regions' shares of each pixel
+Column = int | str | None  # by number or by name
 
 
 class MapFile(NamedTuple):
@@ -30,11 +35,7 @@ class MapFile(NamedTuple):
 
 
 def read_map(
-    path: FitsName,
-    *,
-    column: int | str | None = None,
-    ordering: str | None = None,
-    frame: str | None = None,
+    path: FitsName, column: Column = None, ordering: str | None = None, frame: str | None = None
 ) -> MapFile:
     """Read a temperature map, or any one column. The arguments take the place of the header's."""
     with open_table(path) as table:
@@ -45,12 +46,11 @@ def read_map(
 
 def read_qu(
     path: FitsName,
-    *,
-    columns: Sequence[int | str] | None = None,
-    after: int | str | None = None,
-    convention: str | None = None,
+    after: Column = None,
     ordering: str | None = None,
     frame: str | None = None,
+    columns: Sequence[int | str] | None = None,
+    convention: str | None = None,
 ) -> MapFile:
     """Read Q and U as two rows, with the COSMO sign of U. `convention` stands for POLCCONV.
 
@@ -129,7 +129,7 @@ def map_table(columns: dict[str, np.ndarray], unit: str | None, name: str) -> fi
 class _Healpix:
     """A table whose header is understood."""
 
-    table: Table
+    table: FitsTable
     index: str | None  # the column of pixel numbers, if the file has one
     columns: list[str]  # the others, which count from 0 as in healpy
     count: int  # of pixels in the file
@@ -138,7 +138,9 @@ class _Healpix:
     stated_frame: str | None
 
     @classmethod
-    def of(cls, table: Table, ordering: str | None = None, frame: str | None = None) -> "_Healpix":
+    def of(
+        cls, table: FitsTable, ordering: str | None = None, frame: str | None = None
+    ) -> "_Healpix":
         if not isinstance(table.hdu, fits.BinTableHDU):
             raise InputError("That table is text, not a map. Name another, as in file.fits[2].")
         first, *rest = table.names
@@ -176,7 +178,7 @@ class _Healpix:
             return pixels.view(FrameUnknown)
         return harmonics.pixels_to_galactic(pixels, self.frame)
 
-    def chosen(self, column: int | str | None = None) -> str | None:
+    def chosen(self, column: Column = None) -> str | None:
         """The column that was asked for, as an argument or in the file's name."""
         names = {find_column(self.columns, c) for c in (column, self.table.picked) if c is not None}
         if len(names) > 1:
@@ -275,7 +277,7 @@ def _is_nested(ordering: object) -> bool:
 
 
 def _frame(name: str) -> str:
-    for frame, spellings in FRAMES.items():
+    for frame, spellings in FRAME_SPELLINGS.items():
         if name.upper()[:3] in spellings:
             return frame
     raise unknown("frame", name, ("galactic", "equatorial", "ecliptic"))

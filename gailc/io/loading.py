@@ -1,9 +1,9 @@
 """From a preset's name or a sky file to a `Sky`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,31 +11,26 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError, naming, unknown
 from ..ilc.recipe import Recipe
-from ..sky.bands import Band, check_descriptions
-from ..sky.quadrupole import kinematic_quadrupole
-from ..sky.reduction import WITNESS, Reduced, reduce_band
+from ..sky.bands import Band, check_bands
+from ..sky.checks import check_cmb_map
+from ..sky.reduction import Reduced, reduce_band, report_aliasing, report_filled
 from ..sky.resolution import Resolution
 from ..sky.sky import Sky
-from ..sky.theory import DATA, FIELDS, check_theory
+from ..sky.theory import DATA, FIELDS, check_theory, kinematic_quadrupole
 from ..sky.units import to_uk_cmb
-from . import downloads, wmap_ilc
+from . import downloads
 from .atomic import sha256
 from .cache import Record
 from .fitstable import split_name
 from .healpix import MapFile, read_map, read_qu
-from .multipoles import read_beam, read_theory
+from .multipoles import read_theory
 from .settings import beside, read_yaml
-from .skyfile import PUBLIC_SKIES, BandEntry, MapEntry, SkyFile
+from .skyfile import PUBLIC_SKIES, MapEntry, SkyFile
+from .wmap_ilc import WmapIlc
 
-# The keys of an entry that are no part of its place in the cache.
-NOT_IN_RECORD = {
-    "file",
-    "name",
-    "beam_file",
-    "noise_cl",
-    "kinematic_quadrupole",
-    "instrument_fwhm_arcmin",
-}
+# The keys of an entry that are no part of its place in the cache: names, and what is applied later.
+NAMES_OF_ENTRY = {"file", "name", "beam_file"}
+APPLIED_LATER = {"noise_cl", "kinematic_quadrupole", "instrument_fwhm_arcmin"}
 
 
 def read_sky(
@@ -77,47 +72,49 @@ def read_sky(
             [MapSource.of(entry, path, resolution, field, public) for entry in entries]
             for entries in spec.entries(field)
         )
-        check_descriptions([one.band for one in bands])
+        check_bands([one.band for one in bands])
         choices = spec.arguments(path)
         Recipe(**choices)  # which checks them
 
     rebuild = (
-        wmap_ilc.Rebuild([one.entry.file for one in bands[:5]], resolution)
-        if source == "lite"
-        else None
+        WmapIlc([one.entry.file for one in bands[:5]], resolution) if source == "lite" else None
     )
-    reduced = _reduce_all(bands + comparisons, [*(rebuild.needs() if rebuild else ()), *also_fetch])
-    others = {}
-    for one, modes in zip(comparisons, reduced[len(bands) :], strict=True):
-        holds_it = one.entry.kinematic_quadrupole and field == "T"
-        others[one.entry.title] = _without_quadrupole(modes, resolution) if holds_it else modes
-    if rebuild:
-        others["WMAP ILC (rebuilt)"] = _without_quadrupole(rebuild.reduced(), resolution)
+    wanted = [*(rebuild.needs() if rebuild else ()), *also_fetch]
+    everything = _reduce_all(bands + comparisons, wanted)
+    reduced, others = everything[: len(bands)], everything[len(bands) :]
+    described = [one.band for one in bands]
+    sky = Sky.of_bands(described, reduced, resolution, field, theory, r)
 
-    checksums = {one.entry.file: found.sha256 for one, found in zip(bands, reduced, strict=False)}
+    checksums = {
+        one.entry.file: str(found.sha256) for one, found in zip(bands, reduced, strict=True)
+    }
     if not public:
+        report_aliasing(described, [one.nside for one in reduced], resolution.lmax)
         checksums |= {name: sha256(split_name(beside(path, name))[0]) for name in spec.tables()}
         checksums["the sky file"] = sha256(path)
 
-    def reduce(wanted: str, at: Resolution) -> list[Reduced]:
-        if wanted == field:
-            return reduced[: len(bands)]
-        entries = [one.entry.model_copy(update={"noise_cl": None}) for one in bands]  # not needed
-        return _reduce_all([MapSource.of(entry, path, at, wanted, public) for entry in entries], [])
+    cmb_maps = {
+        one.entry.title: _comparison(one.band, found, sky)
+        for one, found in zip(comparisons, others, strict=True)
+    }
+    filled = {**sky.filled_pixels, **report_filled(cmb_maps, others)}
+    if rebuild:
+        cmb_maps[rebuild.band.name] = _comparison(rebuild.band, rebuild.reduced(), sky)
 
-    return Sky.from_reduced(
-        [one.band for one in bands],
-        reduce,
-        resolution,
-        field=field,
-        theory=theory,
-        r=r,
-        comparisons=others,
+    def temperature() -> Iterator[Reduced]:
+        entries = [one.entry.model_copy(update={"noise_cl": None}) for one in bands]  # not needed
+        yield from _reduce_all(
+            [MapSource.of(e, path, Resolution.of(), "T", public) for e in entries], []
+        )
+
+    return replace(
+        sky.with_witness(reduced, temperature()),
+        comparisons=cmb_maps,
+        filled_pixels=filled,
         choices=choices,
         label=spec.label or f"own maps: {os.fsencode(path.name).decode(errors='replace')}",
         sources=() if public else tuple(file.absolute() for file in spec.inputs(path)),
         checksums=checksums,
-        is_preset=public,
     )
 
 
@@ -134,9 +131,14 @@ def _reduce_all(sources: list["MapSource"], also_fetch: list[str]) -> list[Reduc
     return [found or one.reduce() for one, found in zip(sources, cached, strict=True)]
 
 
-def _without_quadrupole(reduced: Reduced, resolution: Resolution) -> Reduced:
-    """For a CMB map made of bands that held it. Such a map has no frequency to scale it by."""
-    return reduced._replace(modes=reduced.modes - kinematic_quadrupole(resolution.lmax))
+def _comparison(band: Band, reduced: Reduced, sky: Sky) -> np.ndarray:
+    """Another team's CMB map, at the sky's resolution."""
+    modes = reduced.modes_of(sky.field)
+    if band.kinematic_quadrupole and sky.field == "T":  # it has no frequency to scale that by
+        modes = modes - kinematic_quadrupole(sky.resolution.lmax)
+    with naming(f"Comparison {band.name}"):
+        check_cmb_map(modes, sky)
+    return sky.resolution.to_maps(modes)
 
 
 def _theory(spec: SkyFile, path: Path, field: str, lmax: int) -> str | np.ndarray | None:
@@ -164,29 +166,7 @@ class MapSource:
         with naming(f"Band {entry.title}"):
             if path and not split_name(path)[0].is_file():
                 raise InputError(f"There is no file {path}. Paths are relative to the sky file.")
-            beam: float | np.ndarray = entry.fwhm_deg or (entry.fwhm_arcmin or 0.0) / 60
-            if entry.beam_file:
-                table = beside(sky_file, entry.beam_file)
-                beam = read_beam(table, field, max(resolution.lmax, 3))
-                if field != "T":
-                    with suppress(InputError):  # it need not go on to where the bands are checked
-                        beam = read_beam(table, field, max(resolution.lmax, WITNESS.lmax))
-        band = Band(entry.title, beam, pixwin=entry.pixwin)
-        if isinstance(entry, BandEntry):
-            instrument, noise = entry.instrument_fwhm_arcmin, None
-            if entry.noise_cl:
-                with naming(f"Band {entry.title}"):
-                    table = beside(sky_file, entry.noise_cl)
-                    noise = read_theory(table, field, resolution.lmax, kind=None, first_ell=0)
-            band = replace(
-                band,
-                freq_ghz=entry.freq_ghz,
-                depth_uk_arcmin=entry.depth(field),
-                instrument_fwhm_deg=None if instrument is None else instrument / 60,
-                noise=noise,
-                template=entry.template,
-                kinematic_quadrupole=entry.kinematic_quadrupole,
-            )
+        band = entry.band(sky_file, field, resolution.lmax)
         return cls(entry, band, path, resolution, field)
 
     @property
@@ -195,14 +175,10 @@ class MapSource:
 
     @property
     def record(self) -> Record:
-        entry, resolution = self.entry, self.resolution
-        settings = entry.model_dump(exclude=NOT_IN_RECORD, exclude_defaults=True) | {
-            "pixwin": entry.pixwin,
-            "beam": np.ravel(self.band.beam).tolist(),
-            "nside": resolution.nside,
-            "beam_deg": resolution.beam_deg,
-            "lmax": resolution.lmax,
-        }
+        entry = self.entry
+        settings = entry.model_dump(exclude=NAMES_OF_ENTRY | APPLIED_LATER, exclude_defaults=True)
+        settings |= {"pixwin": entry.pixwin, "beam": np.ravel(self.band.beam).tolist()}
+        settings |= asdict(self.resolution)
         if self.path:
             return Record(self.path.resolve(), settings | {"qu": self.field != "T"})
         return Record(f"{entry.file} {downloads.registry()[entry.file].hash}", settings)
@@ -223,14 +199,9 @@ class MapSource:
     def _read(self, path: Path) -> MapFile:
         entry = self.entry
         if self.field == "T":
-            return read_map(path, column=entry.column, ordering=entry.ordering, frame=entry.frame)
+            return read_map(path, entry.column, entry.ordering, entry.frame)
         return read_qu(
-            path,
-            columns=entry.qu_columns,
-            after=entry.column,
-            convention=entry.polcconv,
-            ordering=entry.ordering,
-            frame=entry.frame,
+            path, entry.column, entry.ordering, entry.frame, entry.qu_columns, entry.polcconv
         )
 
     def _to_uk_cmb(self, unit: str | None) -> float:

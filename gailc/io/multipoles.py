@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError, naming
-from ..galaxy.bandpass import T_CMB
+from ..galaxy.seds import T_CMB
 from ..sky.theory import dl_per_cl
 from ..sky.units import to_uk_cmb
 from .fitstable import FitsName, find_column, open_table, split_name
 from .settings import read_text
 
-ELL = ("L", "ELL", "ℓ".upper(), "MULTIPOLE")
+ELL_TITLES = ("L", "ELL", "ℓ".upper(), "MULTIPOLE")
 # What CAMB, CLASS, healpy and Planck call each field's column.
 TITLES = {
     "T": ("TT", "T", "TEMPERATURE", "INT_BEAM"),
@@ -45,7 +45,7 @@ def read_theory(
     field: str,
     lmax: int,
     *,
-    kind: str | None,
+    kind: str | None = None,
     unit: str | None = None,
     first_ell: int | None = None,
     columns: Sequence[str] | None = None,
@@ -127,7 +127,7 @@ def _read_fits(name: FitsName) -> _Columns:
     with open_table(name) as table:
         data = table.hdu.data
         numeric = [name for name in table.names if data[name].dtype.kind in "fiu"]
-        ell = next((name for name in numeric if name.upper() in ELL), None)
+        ell = next((name for name in numeric if name.upper() in ELL_TITLES), None)
         names = [name for name in numeric if name != ell]
         if not (names and len(data)):
             raise InputError(
@@ -159,7 +159,7 @@ def _read_text(name: FitsName) -> _Columns:
         heading = next((line for line in reversed(titles) if _is_heading(line, width)), None)
         names, ell = heading or [str(number) for number in range(width)], None
         if width > 1:
-            place = next((i for i, name in enumerate(names) if name.upper() in ELL), 0)
+            place = next((i for i, name in enumerate(names) if name.upper() in ELL_TITLES), 0)
             ell, values = values[:, place], np.delete(values, place, axis=1)
             del names[place if heading else -1]
         picked = find_column(names, selectors[-1]) if selectors else None
@@ -167,7 +167,7 @@ def _read_text(name: FitsName) -> _Columns:
 
 
 def _is_heading(words: list[str], width: int) -> bool:
-    return len(words) == width and (width == 1 or any(word.upper() in ELL for word in words))
+    return len(words) == width and (width == 1 or any(word.upper() in ELL_TITLES for word in words))
 
 
 def _parse(text: str) -> tuple[list[list[str]], dict[str, list[float]]]:

@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from ..errors import InputError, naming, unknown
 from ..ga.costs import name_of
 from ..ga.paper import OPERATORS, Operator
+from ..ilc.choices import Choices
 from ..ilc.costs import CostSpec
 from ..ilc.needlets import Needlets
 from ..ilc.recipe import Recipe
@@ -28,12 +29,12 @@ RECIPE, RECIPE_MAPS = "recipe.yaml", "recipe.fits"
 FIRST_LINE = (
     "# A gailc recipe: gailc clean SKY --recipe THIS_FILE, or gailc.load_recipe(THIS_FILE).\n"
 )
-Bin = Annotated[
+TypedBin = Annotated[
     tuple[int, int], BeforeValidator(lambda v: v.split("-") if isinstance(v, str) else v)
 ]
 
 
-class Choices(Model):
+class ChoiceKeys(Model):
     """The arguments of `gailc.clean`. `Recipe` checks their values."""
 
     cost: Typed = None
@@ -44,7 +45,7 @@ class Choices(Model):
     zones: (
         Annotated[list[float], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] | None
     ) = None
-    bins: list[Bin] | None = None
+    bins: list[TypedBin] | None = None
     needlets: Typed = None  # auto, true, false, or the settings of `Needlets`
     deproject: Typed = None
     restraint: Annotated[float | str | None, Field(union_mode="left_to_right")] = None
@@ -57,13 +58,9 @@ class Choices(Model):
 
     def arguments(self, path: Path) -> dict[str, Any]:
         """Those that the file at `path` gives, with the mask and regions read."""
-        given = {name: getattr(self, name) for name in Choices.model_fields}
-        if self.mask:
-            given["mask"] = read_galactic(beside(path, self.mask))
-        if self.regions:
-            given["regions"] = read_regions(beside(path, self.regions))
-        if zones := given.pop("zones"):
-            given["regions"] = latitude_zones(*zones)
+        given = {name: getattr(self, name) for name in ChoiceKeys.model_fields}
+        given |= {name: beside(path, given[name]) for name in ("mask", "regions") if given[name]}
+        given = with_maps(given)
         if isinstance(self.solver, dict):
             settings = dict(self.solver)
             given["solver"] = solver_for(settings.pop("name", "ga"), settings)
@@ -72,6 +69,17 @@ class Choices(Model):
                 raise unknown("setting of the needlets", name, asdict(Needlets()))
             given["needlets"] = Needlets(**self.needlets)
         return {name: value for name, value in given.items() if value is not None}
+
+
+def with_maps(choices: dict[str, Any]) -> dict[str, Any]:
+    """The same, with pixels in place of the path of a mask or of regions, and in place of zones."""
+    choices = dict(choices)
+    for name, read in (("mask", read_galactic), ("regions", read_regions)):
+        if isinstance(choices.get(name), str | os.PathLike):
+            choices[name] = read(choices[name])
+    if zones := choices.pop("zones", None):
+        choices["regions"] = latitude_zones(*zones)
+    return choices
 
 
 class SkySettings(Model):
@@ -90,7 +98,7 @@ class SkySettings(Model):
         return self.model_dump(exclude={"name", "checksums"}, exclude_none=True)
 
 
-class RecipeFile(Choices):
+class RecipeFile(ChoiceKeys):
     sky: SkySettings = Field(default_factory=SkySettings)
 
 
@@ -147,7 +155,7 @@ def recipe_path(source: str | os.PathLike[str]) -> Path:
     return path / RECIPE if path.is_dir() else path
 
 
-def recipe_yaml(recipe: Recipe, sky: SkySettings) -> str:
+def recipe_yaml(recipe: Choices, sky: SkySettings) -> str:
     """Every choice, defaults too. It refers to the tables of `recipe_maps`."""
     solver = solver_for(recipe.solver)
     choices = recipe.choices() | {
@@ -163,7 +171,7 @@ def recipe_yaml(recipe: Recipe, sky: SkySettings) -> str:
     return FIRST_LINE + yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, width=70)
 
 
-def recipe_maps(recipe: Recipe) -> list[fits.BinTableHDU]:
+def recipe_maps(recipe: Choices) -> list[fits.BinTableHDU]:
     """The mask and the regions, where the recipe has them."""
     tables = []
     if recipe.mask is not None:
@@ -178,7 +186,7 @@ def recipe_maps(recipe: Recipe) -> list[fits.BinTableHDU]:
     return tables
 
 
-def _cost(recipe: Recipe) -> str | dict[str, float]:
+def _cost(recipe: Choices) -> str | dict[str, float]:
     if isinstance(recipe.cost, str):
         return recipe.cost
     terms: dict[str, float] = {}

@@ -1,15 +1,21 @@
 """The sky file: a YAML list of bands, described in docs/own-maps.md."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from ..errors import unknown
+from ..errors import InputError, naming, unknown
+from ..sky.bands import BAND_FLAGS, Band
+from ..sky.reduction import WITNESS
 from ..sky.theory import THEORIES
 from .fitstable import split_name
-from .recipes import Choices
+from .multipoles import read_beam, read_theory
+from .recipes import ChoiceKeys
 from .settings import Model, beside
 
 PUBLIC_SKIES = ("lite", "paper")  # the presets that have a sky file in data/
@@ -44,6 +50,19 @@ class MapEntry(Model):
     def title(self) -> str:
         return self.name or Path(self.file).name
 
+    def band(self, sky_file: Path, field: str, lmax: int) -> Band:
+        """As the library describes it, with its tables read."""
+        beam: float | np.ndarray = self.fwhm_deg or (self.fwhm_arcmin or 0.0) / 60
+        if self.beam_file:
+            with naming(f"Band {self.title}"):
+                beam = read_beam(beside(sky_file, self.beam_file), field, max(lmax, 3))
+            if field != "T":
+                with suppress(InputError):  # it need not go on to where the bands are checked
+                    beam = read_beam(
+                        beside(sky_file, self.beam_file), field, max(lmax, WITNESS.lmax)
+                    )
+        return Band(self.title, beam, **self.model_dump(include={*BAND_FLAGS, "freq_ghz"}))
+
 
 class BandEntry(MapEntry):
     freq_ghz: PositiveFloat | None = None
@@ -59,13 +78,18 @@ class BandEntry(MapEntry):
             raise ValueError("Give freq_ghz, or `template: true` if the map holds no CMB.")
         return self
 
-    def depth(self, field: str) -> float | None:
-        """Q and U each get half of the detectors' time, unless their own depth is given."""
+    def band(self, sky_file: Path, field: str, lmax: int) -> Band:
+        depth, noise = self.depth_uk_arcmin, None
         if field != "T" and self.pol_depth_uk_arcmin is not None:
-            return self.pol_depth_uk_arcmin
-        if field != "T" and self.depth_uk_arcmin is not None:
-            return math.sqrt(2) * self.depth_uk_arcmin
-        return self.depth_uk_arcmin
+            depth = self.pol_depth_uk_arcmin
+        elif field != "T" and depth:  # Q and U each get half of the detectors' time
+            depth *= math.sqrt(2)
+        if self.noise_cl:
+            with naming(f"Band {self.title}"):
+                noise = read_theory(beside(sky_file, self.noise_cl), field, lmax, first_ell=0)
+        observed = self.instrument_fwhm_arcmin and self.instrument_fwhm_arcmin / 60
+        band = super().band(sky_file, field, lmax)
+        return replace(band, depth_uk_arcmin=depth, noise=noise, instrument_fwhm_deg=observed)
 
 
 class Theory(Model):
@@ -96,7 +120,7 @@ class Theory(Model):
         return self
 
 
-class SkyFile(Choices):
+class SkyFile(ChoiceKeys):
     bands: list[BandEntry]
     comparisons: list[MapEntry] = Field(default_factory=list)
     label: str | None = None

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from .. import harmonics
-from ..ilc.space import best_weights, whitened
+from ..ilc.space import best_weights, whitened_space
 from ..sky.bands import Band
 from ..sky.reduction import Reduced, reduce_band
 from ..sky.resolution import Resolution
@@ -17,8 +17,10 @@ REGIONS_FILE = "wmap_ilc_rgn_defn_r7_9yr_v5.fits"
 BLEND_DEG = 1.5
 
 
-class Rebuild:
+class WmapIlc:
     """The map at one resolution, from the cache or from the public files of the five bands."""
+
+    band = Band("WMAP ILC (rebuilt)", 1.0, kinematic_quadrupole=True)
 
     def __init__(self, band_files: list[str], resolution: Resolution) -> None:
         self.files, self.resolution = [*band_files, REGIONS_FILE], resolution
@@ -46,7 +48,7 @@ class Rebuild:
         for region in range(12):
             pixels = bands_uk[:, (fitted_on >> region) & 1 == 1]
             design = pixels - pixels.mean(axis=1, keepdims=True)
-            weights.append(best_weights(design, whitened(design, np.ones((1, len(paths))))))
+            weights.append(best_weights(design, whitened_space(design, np.ones((1, len(paths))))))
         weight_maps = harmonics.smooth(np.array(weights)[owner].T, BLEND_DEG)
         clean = (weight_maps * bands_uk).sum(axis=0) / weight_maps.sum(axis=0)
-        return reduce_band(clean, Band("WMAP ILC", 1.0), self.resolution)
+        return reduce_band(clean, self.band, self.resolution)

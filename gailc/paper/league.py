@@ -8,12 +8,13 @@ import numpy as np
 
 from .. import harmonics
 from ..errors import InputError
+from ..ilc.choices import SINGLE_SET_LMAX
 from ..ilc.costs import CostSpec
-from ..ilc.global_ga import GA
 from ..ilc.paper_ga import PaperGA
-from ..ilc.recipe import SINGLE_SET_LMAX, Recipe
+from ..ilc.recipe import Recipe
 from ..ilc.regions import latitude_zones
 from ..ilc.result import Result
+from ..ilc.solvers import GA
 from ..sim.ensemble import Source, run_ensemble
 from ..sim.study import mean_and_error
 from ..sky.sky import Sky

@@ -1,13 +1,16 @@
 """What every notebook starts with: a check of its parameters, `show` and `say`."""
 
 from base64 import b64encode
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from IPython.display import display
 
+from ..errors import InputError
 from ..io.settings import Model
 from .make.executed import RECORD
 from .outputs import Plot, Table
@@ -58,3 +61,21 @@ def say(markdown: str, **record: object) -> None:
     """Display prose whose numbers were computed. The build reads `record` back from the output."""
     bundle = {"text/markdown": markdown, "text/plain": markdown}
     display(bundle, raw=True, metadata={RECORD: record} if record else {})
+
+
+@contextmanager
+def dask_executor(address: str | None) -> Iterator[Executor | None]:
+    """An executor on the Dask scheduler at `address`, or None if there is no address."""
+    if not address:
+        yield None
+        return
+    try:
+        from distributed import Client
+
+        client = Client(address, set_as_default=False)
+    except ImportError:
+        raise InputError("A scheduler needs Dask: install gailc with its `dask` extra.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"scheduler: no Dask scheduler answers at {address} ({error}).") from None
+    with client:
+        yield client.get_executor(pure=False)

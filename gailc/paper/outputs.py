@@ -1,16 +1,39 @@
 """A figure or a table with its caption, and the files that it is written to."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from ..io import ledger
 from ..io.atomic import utf8
-from ..io.tables import Formats, Rows, markdown_text, to_csv, to_latex, to_markdown
+from ..io.tables import Rows, to_csv
 from ..plot import picture
 from .plotted import columns_to_csv, plotted_numbers
 
+Formats = Mapping[str, str]  # column -> format specification for people; CSV keeps every digit
+
+LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "[": "{[}",
+    "*": "{*}",
+    "σ": r"$\sigma$",
+    "ℓ": r"$\ell$",
+    "µ": r"$\mu$",
+    "²": "$^2$",
+    "°": r"$^\circ$",
+    "×": r"$\times$",
+    "±": r"$\pm$",
+}
 MOST_ROWS = 1000  # of a .data.csv file
 
 
@@ -65,3 +88,38 @@ class Table:
         }
         ledger.write(folder, {name: utf8(text) for name, text in texts.items()})
         return list(texts)
+
+
+def markdown_text(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    escaped = re.sub(r"([\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;")
+
+
+def to_markdown(rows: Rows, formats: Formats) -> str:
+    header, *body = ([markdown_text(cell) for cell in line] for line in _worded(rows, formats))
+    rule = ["--:" if numeric else ":--" for numeric in _numeric(rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in (header, rule, *body))
+
+
+def to_latex(rows: Rows, formats: Formats) -> str:
+    header, *body = (
+        " & ".join(" ".join(cell.split()).translate(str.maketrans(LATEX)) for cell in line) + r" \\"
+        for line in _worded(rows, formats)
+    )
+    columns = "".join("r" if numeric else "l" for numeric in _numeric(rows))
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *body, r"\hline"]
+    return "\n".join([*lines, "\\end{tabular}\n"])
+
+
+def _numeric(rows: Rows) -> list[bool]:
+    return [any(isinstance(row[column], Real) for row in rows) for column in rows[0]]
+
+
+def _worded(rows: Rows, formats: Formats) -> list[list[str]]:
+    def word(column: str, value: object) -> str:
+        if not isinstance(value, Real) or isinstance(value, bool):
+            return "" if value is None else str(value)
+        return format(value, formats.get(column, "," if isinstance(value, Integral) else ".5g"))
+
+    return [list(rows[0]), *([word(*item) for item in row.items()] for row in rows)]

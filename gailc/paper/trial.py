@@ -1,6 +1,5 @@
 """The trial problem of section 4: a function with a local maximum near every whole-number point."""
 
-import json
 import math
 from collections.abc import Sequence
 from functools import partial
@@ -12,9 +11,8 @@ from tqdm import tqdm
 
 from .. import ga
 from ..ga.engine.jit import compiled
-from ..io.atomic import write_text
+from ..io.atomic import fingerprint, read_arrays, write_arrays
 from ..parallel import run_all
-from ..sim.montecarlo import fingerprint
 
 BOUND = 5.0
 Row = tuple[int, int, int, float]  # variables, Popsize, N_gen, the paper's best f
@@ -74,9 +72,9 @@ def repeat_trials(
 ) -> np.ndarray:
     """The final f of `runs` runs of each row, (rows, runs). `cache` is a folder to keep them in."""
     brief_run = run_trial(4, 10, 5, pool=pool)  # stands for the code
-    path = cache and cache / f"trial-{fingerprint([rows, runs, seed, pool, brief_run])}.json"
-    if path and path.is_file():
-        return np.array(json.loads(path.read_text()))
+    path = cache and cache / f"trial-{fingerprint([rows, runs, seed, pool, brief_run])}.npz"
+    if path and (stored := read_arrays(path)):
+        return stored["final_f"]
     jobs = [
         partial(run_trial, *row[:3], seed=(seed, *row[:3], run), pool=pool)
         for row in rows
@@ -85,5 +83,5 @@ def repeat_trials(
     finished = tqdm(run_all(jobs), "Trial runs", len(jobs), unit="run", mininterval=1, delay=1)
     values = np.reshape(list(finished), (len(rows), runs))
     if path:
-        write_text(path, json.dumps(values.tolist()))
+        write_arrays(path, {"final_f": values})
     return values

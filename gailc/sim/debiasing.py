@@ -19,7 +19,7 @@ UNDERSTATED, PIVOT = 0.25, 60
 # noise by chance, which is the same on any Galaxy.
 LEVEL_DOUBT = {"T": UNDERSTATED, "E": 0.7, "B": UNDERSTATED}
 PENALTY_SCATTER = 0.3  # between twins whose foregrounds are equally hard
-TINY = 1e-300  # stands for a power of zero, so that we can take its logarithm
+NO_POWER = 1e-300  # stands for a power of zero, so that we can take its logarithm
 CLEAR_DEPARTURE = 3.0  # standard errors, below which the sky is taken to follow the theory
 
 
@@ -45,9 +45,9 @@ def match(foregrounds: np.ndarray, sizes: np.ndarray, field: str) -> np.ndarray:
     own, and that of its foregrounds. The sky is where the first two are equal.
     """
     noise, own_noise, left = sizes.T
-    penalty = np.log((own_noise + TINY) / (noise + TINY))
+    penalty = np.log((own_noise + NO_POWER) / (noise + NO_POWER))
     centred = penalty - penalty.mean()
-    slope = max(centred @ np.log(left + TINY) / (centred @ centred + PENALTY_SCATTER**2), 0)
+    slope = max(centred @ np.log(left + NO_POWER) / (centred @ centred + PENALTY_SCATTER**2), 0)
     by_twin = slope * (np.clip(0, penalty.min(), penalty.max()) - penalty)
 
     lmax = harmonics.lmax_of(foregrounds)

@@ -1,8 +1,6 @@
 """Running the Monte Carlo study of section 5, with a checkpoint after every sky."""
 
 import hashlib
-import json
-import logging
 import os
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Executor
@@ -14,19 +12,18 @@ from typing import Any
 import numpy as np
 
 from .. import algorithm
-from ..errors import MAX_SKIES, InputError, check_count, unknown
+from ..errors import MAX_SKIES, InputError, check_count, log, unknown
 from ..ga.paper import OPERATORS
 from ..ilc.paper_ga import PAPER_RATES, PaperGA, checked_rates
 from ..ilc.recipe import Recipe
 from ..ilc.result import Result
 from ..ilc.solvers import Analytic, Solver, setting_names, settings_of
-from ..io.atomic import cache_folder
+from ..io.atomic import cache_folder, fingerprint, write_arrays
 from .ensemble import run_ensemble
 from .simulator import Simulator
-from .study import SkyRecord, Study, read_settings, read_sky, sky_path, write_settings, write_sky
+from .study import SkyRecord, Study, read_record, read_settings, sky_path, write_settings
 
 SETTINGS = tuple(name for name in setting_names(PaperGA) if name not in ("p_mut", "trace"))
-log = logging.getLogger("gailc")
 
 
 def monte_carlo(
@@ -67,10 +64,10 @@ def monte_carlo(
     if not folder.exists():
         _say_why_not_resumed(root, description)
     write_settings(folder, description)
-    todo = [index for index in range(skies) if read_sky(sky_path(folder, index)) is None]
+    todo = [index for index in range(skies) if read_record(sky_path(folder, index)) is None]
     with closing(_records(simulator, solver, rates, todo, seed, executor, progress)) as records:
         for index, record in zip(todo, records, strict=True):
-            write_sky(sky_path(folder, index), record)
+            write_arrays(sky_path(folder, index), record)
     return Study.load(folder, range(skies))
 
 
@@ -174,8 +171,3 @@ def _say_why_not_resumed(root: Path, description: dict[str, Any]) -> None:
                     changed[0],
                 )
                 return
-
-
-def fingerprint(inputs: object) -> str:
-    """A name for results that changes with `inputs` (JSON)."""
-    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]

@@ -11,10 +11,11 @@ from .. import harmonics
 from ..errors import MAX_SEED, InputError, check_count, unknown
 from ..galaxy import galaxy, pysm
 from ..galaxy.foregrounds import Foregrounds
-from ..sky.bands import check_bands, per_band
+from ..sky.bands import bands_of, per_band
 from ..sky.checks import check_foregrounds
-from ..sky.instruments import INSTRUMENTS, noise_and_reach
-from ..sky.resolution import PAPER_LMAX, Resolution
+from ..sky.instruments import INSTRUMENTS
+from ..sky.reduction import Reduced
+from ..sky.resolution import Resolution
 from ..sky.sky import Sky
 from ..sky.theory import check_theory, theory_cl
 
@@ -96,24 +97,22 @@ class Simulator:
         lmax: int | None = None,
     ) -> None:
         resolution = Resolution.of(nside, beam_deg, lmax)
-        cl = check_theory(theory if theory_cl is None else theory_cl, resolution.lmax, field, r)
+        spectrum = theory if theory_cl is None else theory_cl
+        check_theory(spectrum, resolution.lmax, field, r)
         if instrument not in INSTRUMENTS:
             raise unknown("instrument", instrument, INSTRUMENTS)
         if freqs_ghz is None:
-            channels = INSTRUMENTS[instrument]
-            freqs_ghz = [c.freq_ghz for c in channels]
-            if names is None:
-                names = [c.name for c in channels]
-            if fwhm_deg is None:
-                fwhm_deg = [c.fwhm_arcmin / 60 for c in channels]
-            if depth_uk_arcmin is None:
-                depth_uk_arcmin = [
-                    c.depth_uk_arcmin if field == "T" else c.pol_depth_uk_arcmin for c in channels
-                ]
-        freqs, names, depths = check_bands(freqs_ghz, names, depth_uk_arcmin if noise else 0.0)
-        if depths is None:
+            usual_names, freqs_ghz, arcmin, *depths = zip(*INSTRUMENTS[instrument], strict=True)
+            names = usual_names if names is None else names
+            fwhm_deg = np.array(arcmin) / 60 if fwhm_deg is None else fwhm_deg
+            depth_uk_arcmin = depths[field != "T"] if depth_uk_arcmin is None else depth_uk_arcmin
+        widths, depth = 0.0 if fwhm_deg is None else fwhm_deg, depth_uk_arcmin if noise else 0.0
+        bands = bands_of(
+            freqs_ghz, names, widths, instrument_fwhm_deg=widths, depth_uk_arcmin=depth
+        )
+        if not bands[0].has_noise:
             raise InputError("Give depth_uk_arcmin for these bands, or set noise=False.")
-        widths = per_band("fwhm_deg", 0.0 if fwhm_deg is None else fwhm_deg, len(freqs), "deg")
+        freqs = np.array([band.freq_ghz for band in bands])
         self.gains = per_band("gains", gains, len(freqs))
         self.gain_scatter = per_band("gain_scatter", gain_scatter, len(freqs))
         if self.gains.min() < MIN_GAIN:
@@ -122,12 +121,6 @@ class Simulator:
             raise InputError(
                 f"gain_scatter is a fraction of at most {MAX_GAIN_SCATTER}: 0.01 is 1%."
             )
-        noise_cl, reach = noise_and_reach(depths, widths, resolution, field)
-        if reach.max() < resolution.lmax or reach.min() <= min(PAPER_LMAX, resolution.lmax - 1):
-            raise InputError(
-                f"A beam of {widths.max():g}° is too wide for ℓ = {resolution.lmax}. If fwhm_deg "
-                "is in arcminutes, divide it by 60; otherwise lower nside or lmax."
-            )
 
         model_name, made = _foreground_fields(foregrounds, freqs, resolution, field)
         parts = [f"{len(freqs)} bands", model_name, "white noise" if noise else "no noise"]
@@ -135,22 +128,13 @@ class Simulator:
             parts.insert(0, f"{field} modes" + (f" with r = {r:g}" if r and field == "B" else ""))
         if self.gain_scatter.any() or (self.gains != 1).any():
             parts.append("gain errors")
-        sky = Sky(
-            modes=made.pop(field),
-            witness=made,
-            freqs_ghz=freqs,
-            names=names,
-            resolution=resolution,
-            theory_cl=cl,
-            theory_name=theory if theory_cl is None else None,
-            r=float(r),
-            depth_uk_arcmin=depths,
-            field=field,
-            noise_cl=noise_cl,
-            reach=reach,
-            label=f"simulated: {', '.join(parts)}",
+        sky = Sky.of_bands(
+            bands, list(map(Reduced, made.pop(field))), resolution, field, spectrum, r
         )
-        self.foreground_sky = replace(sky, modes=sky.modes * is_resolved(sky))
+        label = f"simulated: {', '.join(parts)}"
+        self.foreground_sky = replace(
+            sky, modes=sky.modes * is_resolved(sky), witness=made, label=label
+        )
 
     @classmethod
     def like(cls, sky: Sky, foregrounds: str | Foregrounds = "galaxy") -> "Simulator":

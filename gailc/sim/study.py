@@ -2,32 +2,22 @@
 
 import json
 import os
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from .. import harmonics
 from ..errors import InputError
-from ..io.atomic import replacing, write_text
+from ..io.atomic import read_arrays, write_text
 from ..sky.resolution import Resolution
+from ..sky.theory import cosmic_variance
 
 FORMAT = 1
-ARRAYS = (
-    "weights",
-    "costs",
-    "analytic_weights",
-    "analytic_cost",
-    "cmb",
-    "best",
-    "unmutated",
-    "analytic",
-)
+ESTIMATES = ("cmb", "best", "unmutated", "analytic")
+ARRAYS = ("weights", "costs", "analytic_weights", "analytic_cost", *ESTIMATES)
 Estimate = Literal["cmb", "best", "unmutated", "analytic"]
 SkyRecord = Mapping[str, np.ndarray]
 
@@ -56,20 +46,19 @@ class Study:
         """Open the finished skies of a study, whichever version of gailc ran it."""
         folder = Path(folder).expanduser()
         settings = read_settings(folder)
-        paths = (
-            sorted(folder.glob("sky_*.npz"))
-            if indices is None
-            else [sky_path(folder, i) for i in indices]
-        )
+        paths = sorted(folder.glob("sky_*.npz"))
+        if indices is not None:
+            paths = [sky_path(folder, index) for index in indices]
         if not paths:
             raise InputError(f"{folder} holds no finished sky.")
         arrays: dict[str, np.ndarray] = {}
         for row, path in enumerate(paths):
-            if (record := read_sky(path)) is None:
+            if (record := read_record(path)) is None:
                 raise InputError(f"{path} is damaged. Run the study again to replace it.")
+            arrays = arrays or {
+                name: np.empty((len(paths), *record[name].shape)) for name in ARRAYS
+            }
             for name, values in record.items():
-                if row == 0:
-                    arrays[name] = np.empty((len(paths), *values.shape))
                 arrays[name][row] = values
         return cls(folder, settings, **arrays)
 
@@ -121,7 +110,7 @@ class Study:
 
     def cosmic_variance(self) -> np.ndarray:
         """The scatter of C_ℓ between perfect full-sky measurements."""
-        return self.theory_cl * np.sqrt(2 / (2 * np.arange(len(self.theory_cl)) + 1))
+        return np.sqrt(cosmic_variance(self.theory_cl))
 
     def __repr__(self) -> str:
         return f"<Study: {self.label}>"
@@ -151,16 +140,7 @@ def read_settings(folder: Path) -> dict[str, Any]:
     return settings
 
 
-def write_sky(path: Path, record: SkyRecord) -> None:
-    with replacing(path) as temporary:
-        np.savez(temporary, allow_pickle=False, **{name: record[name] for name in ARRAYS})
-
-
-def read_sky(path: Path) -> SkyRecord | None:
-    """A finished sky, or None if the file is missing or fails its checksums."""
-    try:
-        # Whole members are read, since NumPy would trust a damaged header and stop short of the sum.
-        with ZipFile(path) as archive:
-            return {name: np.load(BytesIO(archive.read(f"{name}.npy"))) for name in ARRAYS}
-    except (OSError, ValueError, KeyError, EOFError, RuntimeError, BadZipFile, zlib.error):
-        return None
+def read_record(path: Path) -> SkyRecord | None:
+    """A finished sky, or None if the file is missing or damaged."""
+    record = read_arrays(path)
+    return record if record.keys() == set(ARRAYS) else None

@@ -18,7 +18,7 @@ from ..ga.costs import name_of
 from ..ilc.paper_ga import PaperSearch
 from ..ilc.recipe import Plan
 from ..ilc.result import Result
-from ..io.atomic import write_text
+from ..io.atomic import fingerprint, write_text
 from ..parallel import one_blas_thread, run_all
 
 Run = tuple[int, float]  # a seed and a mutation rate
@@ -62,7 +62,7 @@ def _surroundings(plan: Plan, outcomes: Sequence[ga.Outcome]) -> str:
     for problem, outcome in zip(plan.problems, outcomes, strict=True):
         steps = DISTANCES[:, None] * rng.normal(size=(len(DISTANCES), len(problem.space.axes)))
         costs += problem.cost(outcome.x + steps @ problem.space.axes).tolist()
-    return hashlib.sha256(repr(costs).encode()).hexdigest()[:16]
+    return fingerprint(costs)
 
 
 def _stem(run: Run) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import harmonics
-from ..sky.theory import tensor_cl, theory_cl
+from ..sky.theory import cosmic_variance, tensor_cl, theory_cl
 from .debiasing import Powers
 
 WIGGLE = 0.3  # the foregrounds' departure from a smooth spectrum in a bin, over their doubt there
@@ -38,7 +38,7 @@ def fit_r(powers: Powers, sky_fraction: float) -> TensorRatio:
     measured = np.maximum(bins @ powers.measured, bins @ lensing / 10)  # a mask can take it below 0
 
     wiggle = WIGGLE * bins @ (powers.foregrounds * np.hypot(*powers.foreground_doubts))
-    variance = bins**2 @ (2 / (2 * np.arange(2, lmax + 1) + 1) / sky_fraction)
+    variance = bins**2 @ cosmic_variance(np.ones(lmax + 1))[2:] / sky_fraction
     modes = 2 / (variance + (wiggle / np.median(others, axis=0)) ** 2)
 
     def log_likelihood(r: float) -> float:

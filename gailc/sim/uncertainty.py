@@ -1,9 +1,8 @@
 """Error bars for a result, from its own recipe run on simulated twins of its sky."""
 
-import logging
 import os
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import harmonics
-from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count
+from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count, log
 from ..ilc.calibration import PRECISION, Domain
 from ..ilc.cells import sky_fraction
 from ..ilc.costs import spectra_of
@@ -20,8 +19,9 @@ from ..ilc.recipe import Recipe
 from ..ilc.regions import as_mask, check_frame
 from ..ilc.result import Result
 from ..ilc.transfer import transfer
+from ..io.recipes import with_maps
 from ..sky.masked import MaskedSpectrum
-from ..sky.sky import Sky
+from ..sky.theory import cosmic_variance
 from . import debiasing, tensors
 from .debiasing import Powers
 from .ensemble import run_ensemble
@@ -31,7 +31,6 @@ from .twins import Twins
 MAX_KEPT_MODES = 250_000_000  # of all twins together: 2 GB kept, and 5 GB for a moment
 REPEATS = 6  # of the response's measurement, whose error is then small beside the twins' scatter
 PURE_SKIES_PER_TWIN = 5  # for the cosmic variance off a mask; they cost far less than twins
-log = logging.getLogger("gailc")
 CANCELLED = 0.97  # a lower response is no chance loss, but the work of gain errors
 
 
@@ -140,7 +139,12 @@ def uncertainty(
 
     means = np.mean(spectra, axis=0)
     powers = Powers(measured[2:], means[0], means[1], noise_doubt[2:], doubts, sky.theory_cl[2:])
-    cosmic = _cosmic_covariance(sky, kept, PURE_SKIES_PER_TWIN * skies, seed)
+    cosmic = np.diag(cosmic_variance(sky.theory_cl)[2:])
+    if kept is not None:  # then it comes from pure CMB skies
+        rng, count = np.random.default_rng(seed), PURE_SKIES_PER_TWIN * skies
+        pure = np.array([estimator(rng.normal(0, sky.cmb_sigma)) for _ in range(count)])
+        departures = (pure - sky.theory_cl)[:, 2:]
+        cosmic = departures.T @ departures / count
     cleaning, cosmic = debiasing.covariances(powers, np.stack(spectra, axis=1)[2:], cosmic)
     if has_lost_cmb:  # `gain` is known to half of PRECISION, and enters squared
         cleaning += (PRECISION / gain) ** 2 * np.outer(powers.cmb, powers.cmb)
@@ -164,7 +168,9 @@ def _twins_recipe(result: Result) -> Recipe:
     """Twins have no gain errors, so they are given the sky's own remedy for them."""
     nulled = [] if result.gain_errors is None else [result.gain_errors]
     deproject = [*spectra_of(result.recipe.deproject or []), *nulled] or None
-    return replace(result.recipe, deproject=deproject, restraint=result.restraint)
+    return Recipe(
+        **result.recipe.choices() | {"deproject": deproject, "restraint": result.restraint}
+    )
 
 
 def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, np.ndarray]:
@@ -197,9 +203,9 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
 
     # It matters if it is as much as half of the cosmic variance, in any octave of ℓ.
     noise = result.domain.combine(result.weights, draw_noise(twins.blank, np.random.default_rng(0)))
-    means, ell = harmonics.log_bins(len(doubt) - 1, growth=2)[:, 2:], np.arange(2, len(doubt))
-    share = means @ ((doubt * harmonics.spectrum(noise))[2:] / sky.theory_cl[2:])
-    if np.any(share > np.sqrt(means**2 @ (2 / (2 * ell + 1))) / 2):
+    means = harmonics.log_bins(len(doubt) - 1, growth=2)[:, 2:] / sky.theory_cl[2:]
+    error = means @ (doubt * harmonics.spectrum(noise))[2:]
+    if np.any(error > np.sqrt(means**2 @ cosmic_variance(sky.theory_cl)[2:]) / 2):
         if sky.noise_cl is None:
             raise InputError(
                 f"The noise matters to {sky.field}'s spectrum, and the bands cannot show it well "
@@ -214,19 +220,6 @@ def _mask_of(result: Result, mask: ArrayLike | str | os.PathLike[str] | None) ->
         return result.layout.mask
     if mask is False:
         return None
-    if isinstance(mask, str | os.PathLike):
-        from ..io.healpix import read_galactic  # slow to import
-
-        mask = read_galactic(mask)
+    mask = with_maps({"mask": mask})["mask"]
     check_frame("mask", mask, result.sky)
     return harmonics.regrade(as_mask(mask), result.sky.resolution.nside)
-
-
-def _cosmic_covariance(sky: Sky, mask: np.ndarray | None, skies: int, seed: int) -> np.ndarray:
-    """The covariance of a pure CMB's spectrum from ℓ = 2: exact, or under a mask by simulation."""
-    theory, rng = sky.theory_cl[2:], np.random.default_rng(seed)
-    if mask is None:
-        return np.diag(2 * theory**2 / (2 * np.arange(2, len(theory) + 2) + 1))
-    estimator, sigma = MaskedSpectrum(mask, sky).cl, sky.cmb_sigma
-    departures = np.array([estimator(rng.normal(0, sigma))[2:] - theory for _ in range(skies)])
-    return departures.T @ departures / skies

@@ -1,22 +1,24 @@
 """What is known of each band besides its pixels, and the checks of those numbers."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import harmonics
-from ..errors import MAX_BANDS, InputError, check_count
-from .instruments import noise_cl_of, reach_of
+from ..errors import MAX_BANDS, InputError, check_count, naming
 from .resolution import PAPER_LMAX, Resolution
 from .theory import pixel_window
 from .units import in_unit
 
 FREQ_RANGE_GHZ = (0.01, 5000.0)
+FAINTEST_BEAM = 0.01  # a band does not resolve scales where its b_ℓ is less
+BAND_FLAGS = ("pixwin", "template", "kinematic_quadrupole")
+SAME_BEAM = 0.95  # a b_ℓ this near the analysis beam's counts as no wider
 SMOOTHED_DEG = 2.0  # no CMB survey has so wide a beam: the map was smoothed, noise and all
 LEAST_DEPTH = 1e-3  # µK arcmin: a thousand times below the deepest plans
 BEAM_START = 0.01  # how far from 1 a beam table may start: LFI's lack their sidelobes
@@ -31,19 +33,83 @@ class Band:
     freq_ghz: float | None = None
     depth_uk_arcmin: float | None = None
     instrument_fwhm_deg: float | None = None
+    noise: np.ndarray | None = None  # the map's own N_ℓ from ℓ = 0, in place of the depth
     pixwin: bool = True
     template: bool = False
     kinematic_quadrupole: bool = False
-    noise: np.ndarray | None = None  # the map's own N_ℓ from ℓ = 0, in place of the depth
+
+    def __post_init__(self) -> None:
+        low, high = FREQ_RANGE_GHZ
+        smoothed_to = np.inf if np.ndim(self.beam) else self.beam
+        with naming(f"Band {self.name}"):
+            if self.freq_ghz is not None and not low <= self.freq_ghz <= high:
+                raise InputError(f"the frequency must be in GHz, from {low:g} to {high:g}.")
+            if 0 < (self.depth_uk_arcmin or 0) < LEAST_DEPTH and not self.template:
+                raise InputError(
+                    f"A depth of {self.depth_uk_arcmin:.2g} µK arcmin is far below any survey's. Give "
+                    "depths in µK arcmin, not K arcmin, or 0 for a band without noise."
+                )
+            if self.template and self.kinematic_quadrupole:
+                raise InputError(
+                    "It is a template, with no CMB, so it has no kinematic_quadrupole."
+                )
+            if (self.instrument_fwhm_deg or 0) > smoothed_to:
+                raise InputError(
+                    f"the instrument's beam, {self.instrument_fwhm_deg:g}°, cannot be wider than "
+                    f"the map's, {smoothed_to:g}°. If it is in arcminutes, divide it by 60."
+                )
 
     @property
     def has_noise(self) -> bool:
         return self.depth_uk_arcmin is not None or self.noise is not None
 
     def window(self, nside: int | None, resolution: Resolution, spin: int) -> np.ndarray:
-        """The beam and pixel window that a map of this Nside carries, and 0 beyond its reach."""
-        beam = tuple(self.beam.tolist()) if isinstance(self.beam, np.ndarray) else self.beam
-        return _window(beam, self.pixwin, nside, resolution, spin)
+        """The beam and pixel window that a map of this Nside carries, and 0 beyond its reach.
+
+        A beam can be divided out wherever it is no wider than the analysis beam. An analysis beyond
+        the paper's ℓ = 32 can drop a band from its small scales, so there it counts until it is faint.
+        """
+        lmax, needed = resolution.lmax, min(resolution.lmax, PAPER_LMAX)
+        if isinstance(self.beam, np.ndarray):
+            window, what = _tabulated(self.beam, lmax, spin), "The tabulated beam"
+        else:
+            window, what = (
+                harmonics.gaussian_beam(self.beam, lmax, spin),
+                f"A beam of {self.beam:g}°",
+            )
+        least = SAME_BEAM * harmonics.gaussian_beam(resolution.beam_deg, lmax)
+        if lmax > PAPER_LMAX:
+            least = np.minimum(least, FAINTEST_BEAM)
+        reach = 1 + int(np.cumprod(window[2:] > least[2:]).sum())
+        if reach < needed:
+            raise InputError(
+                f"{what} is too wide to divide out: the analysis beam is {resolution.beam_deg:g}°. "
+                "If the width is in arcminutes, divide it by 60; otherwise raise beam_deg."
+            )
+        if nside:
+            if 2 * nside < needed:
+                raise InputError(
+                    f"Nside {nside} is too coarse for ℓ = {lmax}. "
+                    f"Use a finer map, or set lmax to {2 * nside}."
+                )
+            reach = min(reach, 2 * nside)
+            if self.pixwin:
+                window[: reach + 1] *= pixel_window(nside, reach, spin)
+        window[reach + 1 :] = 0
+        return window
+
+    def noise_cl(self, window: np.ndarray, resolution: Resolution, spin: int) -> np.ndarray:
+        """Its noise once `window` is divided out. Noise has no beam of its own (Eq. 1)."""
+        stop, noise = last_ell(window) + 1, np.zeros(len(window))
+        if self.noise is not None:
+            with naming(f"Band {self.name}"):
+                noise[2:stop] = _tabulated_noise(self.noise, stop) / window[2:stop] ** 2
+            return noise
+        is_smoothed = not np.ndim(self.beam) and SMOOTHED_DEG <= self.beam <= resolution.beam_deg
+        if is_smoothed or self.instrument_fwhm_deg is not None:
+            window = harmonics.gaussian_beam(self.instrument_fwhm_deg or 0, resolution.lmax, spin)
+        noise[2:stop] = (math.radians((self.depth_uk_arcmin or 0) / 60) / window[2:stop]) ** 2
+        return noise
 
     def is_sharp_at(self, ell: int) -> bool:
         """Whether its beam leaves over half of the amplitude there. A short table is extended."""
@@ -51,58 +117,6 @@ class Band:
             return bool(harmonics.gaussian_beam(self.beam, ell)[-1] > 0.5)
         last = min(ell, len(self.beam) - 1)
         return bool(self.beam[last] > 0.5 ** (last / ell) ** 2)
-
-    def noise_cl(self, window: np.ndarray, resolution: Resolution, spin: int) -> np.ndarray:
-        """Its noise once `window` is divided out. Noise has no beam of its own (Eq. 1)."""
-        reach, observed_deg = last_ell(window), self.instrument_fwhm_deg
-        if self.noise is not None:
-            return _tabulated_noise(self.noise, window, self.name)
-        is_gaussian = not isinstance(self.beam, np.ndarray)
-        if (
-            observed_deg is None
-            and is_gaussian
-            and SMOOTHED_DEG <= self.beam <= resolution.beam_deg
-        ):
-            observed_deg = 0.0
-        if observed_deg is not None:
-            window = harmonics.gaussian_beam(observed_deg, resolution.lmax, spin)
-        return noise_cl_of(self.depth_uk_arcmin or 0.0, window, reach)
-
-
-@lru_cache(maxsize=2 * MAX_BANDS)
-def _window(
-    beam: float | tuple[float, ...],
-    pixwin: bool,
-    nside: int | None,
-    resolution: Resolution,
-    spin: int,
-) -> np.ndarray:
-    lmax = resolution.lmax
-    needed = min(lmax, PAPER_LMAX)  # no band drops out of these scales
-    if isinstance(beam, tuple):
-        window, what = _tabulated(np.array(beam, float), lmax, spin), "The tabulated beam"
-    elif beam >= 0:
-        window, what = harmonics.gaussian_beam(beam, lmax, spin), f"A beam of {beam:g}°"
-    else:
-        raise InputError(f"fwhm_deg must be zero or more, not {beam}.")
-    reach = reach_of(window, resolution)
-    if reach < needed:
-        raise InputError(
-            f"{what} is too wide to divide out: the analysis beam is {resolution.beam_deg:g}°. "
-            "If the width is in arcminutes, divide it by 60; otherwise raise beam_deg."
-        )
-    if nside:
-        if 2 * nside < needed:
-            raise InputError(
-                f"Nside {nside} is too coarse for ℓ = {lmax}. "
-                f"Use a finer map, or set lmax to {2 * nside}."
-            )
-        reach = min(reach, 2 * nside)
-        if pixwin:
-            window[: reach + 1] *= pixel_window(nside, reach, spin)
-    window[reach + 1 :] = 0
-    window.flags.writeable = False
-    return window
 
 
 def _tabulated(table: np.ndarray, lmax: int, spin: int) -> np.ndarray:
@@ -125,20 +139,17 @@ def _tabulated(table: np.ndarray, lmax: int, spin: int) -> np.ndarray:
     return window
 
 
-def _tabulated_noise(table: np.ndarray, window: np.ndarray, name: str) -> np.ndarray:
-    stop, noise = last_ell(window) + 1, np.zeros(len(window))
+def _tabulated_noise(table: np.ndarray, stop: int) -> np.ndarray:
+    """A user's N_ℓ from ℓ = 2 up to, but not including, `stop`."""
     given = table[2:stop]
     if table.ndim != 1 or len(table) < stop or not np.all(np.isfinite(given) & (given > 0)):
         raise InputError(
-            f"Band {name}: noise_cl must be one spectrum from ℓ = 0, positive for every ℓ from 2 "
-            f"to {stop - 1}. It has the shape {table.shape}."
+            f"noise_cl must be one spectrum from ℓ = 0, positive for every ℓ from 2 to {stop - 1}. "
+            f"It has the shape {table.shape}."
         )
     if given.max() < np.radians(LEAST_DEPTH / 60) ** 2:
-        raise InputError(
-            f"Band {name}: noise_cl is far below any survey's. Give it in µK², not K²."
-        )
-    noise[2:stop] = given / window[2:stop] ** 2
-    return noise
+        raise InputError("noise_cl is far below any survey's. Give it in µK², not K².")
+    return given
 
 
 def last_ell(window: np.ndarray) -> int:
@@ -146,72 +157,46 @@ def last_ell(window: np.ndarray) -> int:
     return int(window.nonzero()[0][-1])
 
 
-def check_descriptions(
-    bands: Sequence[Band],
-) -> tuple[np.ndarray, tuple[str, ...], np.ndarray | None]:
-    """`check_bands` for a list of `Band`, and the checks of what only a `Band` holds."""
-    for band in bands:
-        if band.template and band.kinematic_quadrupole:
-            raise InputError(
-                f"Band {band.name} is a template, with no CMB, so it has no kinematic_quadrupole."
-            )
-        smoothed_to = np.inf if np.ndim(band.beam) else band.beam
-        if band.instrument_fwhm_deg and band.instrument_fwhm_deg > smoothed_to:
-            raise InputError(
-                f"Band {band.name}: the instrument's beam, {band.instrument_fwhm_deg:g}°, cannot be "
-                f"wider than the map's, {smoothed_to:g}°. If it is in arcminutes, divide it by 60."
-            )
+def check_bands(bands: Sequence[Band]) -> None:
+    """Refuse bands that cannot be combined, whatever their maps."""
+    check_count("The number of bands", len(bands), 2, MAX_BANDS)
     holders = [band for band in bands if not band.template]
+    if not holders:
+        raise InputError("Every band is a template. At least one must hold the CMB.")
     without = [band.name for band in holders if not band.has_noise]
     if 0 < len(without) < len(holders):
         raise InputError(
             f"Give depth_uk_arcmin or noise_cl for every band or for none; {without[0]} lacks it."
         )
-    freqs: Any = [band.freq_ghz for band in bands]
-    freqs, names, depths = check_bands(
-        freqs,
-        [band.name for band in bands],
-        [band.depth_uk_arcmin or 0.0 for band in bands],
-        [band.template for band in bands],
-    )
-    is_white = all(band.depth_uk_arcmin is not None for band in holders)
-    return freqs, names, depths if is_white else None
 
 
-def check_bands(
-    freqs_ghz: ArrayLike,
-    names: Sequence[str] | None,
-    depth_uk_arcmin: ArrayLike | None,
-    template: ArrayLike = False,
-) -> tuple[np.ndarray, tuple[str, ...], np.ndarray | None]:
-    """Frequencies, names and depths as a `Sky` holds them. A template needs neither number."""
+def bands_of(
+    freqs_ghz: ArrayLike, names: Sequence[str] | None, fwhm_deg: ArrayLike, **given: Any
+) -> list[Band]:
+    """Bands from the arguments of `Sky.from_maps`, each of which is one value for all or one each."""
     freqs_ghz = in_unit(freqs_ghz, "GHz", "freqs_ghz")
     count = np.size(freqs_ghz)
     check_count("The number of bands", count, 2, MAX_BANDS)
-    is_template = flags_per_band("template", template, count)
-    if is_template.all():
-        raise InputError("Every band is a template. At least one must hold the CMB.")
-    freqs = per_band("freqs_ghz", freqs_ghz, count, "GHz", optional=is_template)
+    flags = {flag: _flags(flag, given.get(flag, False), count) for flag in BAND_FLAGS}
+    flags["kinematic_quadrupole"] &= ~flags["template"]
+    freqs = per_band("freqs_ghz", freqs_ghz, count, "GHz", optional=flags["template"])
     if names is None:
         names = [f"template {i}" if np.isnan(f) else f"{f:g} GHz" for i, f in enumerate(freqs)]
-    names = tuple(map(str, names))
-    if len(names) != count:
+    if len(names := list(map(str, names))) != count:
         raise InputError(f"There are {len(names)} names for {count} frequencies.")
-    low, high = FREQ_RANGE_GHZ
-    for name, freq in zip(names, freqs, strict=True):
-        if freq < low or freq > high:
-            raise InputError(
-                f"Band {name}: the frequency must be in GHz, from {low:g} to {high:g}."
-            )
-    if depth_uk_arcmin is None:
-        return freqs, names, None
-    depths = per_band("depth_uk_arcmin", depth_uk_arcmin, count, "uK arcmin", optional=is_template)
-    if np.any((depths > 0) & (depths < LEAST_DEPTH) & ~is_template):
-        raise InputError(
-            f"A depth of {depths[depths > 0].min():.2g} µK arcmin is far below any survey's. Give "
-            "depths in µK arcmin, not K arcmin, or 0 for a band without noise."
-        )
-    return freqs, names, np.where(np.isnan(depths), 0.0, depths)
+
+    numbers = {"freq_ghz": freqs, "beam": per_band("fwhm_deg", fwhm_deg, count, "deg")}
+    for key, unit in (("depth_uk_arcmin", "uK arcmin"), ("instrument_fwhm_deg", "deg")):
+        numbers[key] = per_band(key, given.get(key), count, unit, optional=True)
+    columns: dict[str, Any] = {
+        "name": names,
+        "noise": _spectra(given.get("noise_cl"), count),
+        **flags,
+    }
+    columns |= {key: [None if np.isnan(x) else x for x in row] for key, row in numbers.items()}
+    bands = [Band(**{key: column[i] for key, column in columns.items()}) for i in range(count)]
+    check_bands(bands)
+    return bands
 
 
 def per_band(
@@ -230,7 +215,7 @@ def per_band(
     return values
 
 
-def flags_per_band(name: str, value: ArrayLike, count: int) -> np.ndarray:
+def _flags(name: str, value: ArrayLike, count: int) -> np.ndarray:
     """True or False for each band, from one for all or one each."""
     flags = np.asarray(value)
     if flags.dtype != bool or flags.shape not in ((), (count,)):
@@ -240,7 +225,7 @@ def flags_per_band(name: str, value: ArrayLike, count: int) -> np.ndarray:
     return np.full(count, flags)
 
 
-def spectra_per_band(given: Any, count: int) -> list[np.ndarray | None]:
+def _spectra(given: Any, count: int) -> list[np.ndarray | None]:
     """The rows of `noise_cl` in µK². A row may be None."""
     with suppress(TypeError, ValueError):
         rows = [None] * count if given is None else list(given)

@@ -1,18 +1,12 @@
-"""The bands of known instruments, and the noise and reach that follow from a band's beam."""
+"""The bands of known instruments."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import harmonics
-from .resolution import PAPER_LMAX, Resolution
 
-FAINTEST_BEAM = 0.01  # a band does not resolve scales where its b_ℓ is less
-
-
-@dataclass(frozen=True)
-class Channel:
+class Channel(NamedTuple):
     """One band of an instrument, with its white-noise depths in temperature and in Q or U."""
 
     name: str
@@ -70,32 +64,3 @@ INSTRUMENTS = {
         _litebird(402.0, (17.9, 47.45)),
     ),
 }
-
-
-def reach_of(beam: np.ndarray, resolution: Resolution) -> int:
-    """The last ℓ at which a band's b_ℓ, given up to lmax, can be divided out.
-
-    That is wherever it is no wider than the analysis beam. An analysis that goes beyond the paper's
-    ℓ = 32 can drop a band from its small scales, so there a wider beam counts until it is faint.
-    """
-    least = 0.95 * harmonics.gaussian_beam(resolution.beam_deg, resolution.lmax)
-    if resolution.lmax > PAPER_LMAX:
-        least = np.minimum(least, FAINTEST_BEAM)
-    return 1 + int(np.cumprod(beam[2:] > least[2:]).sum())
-
-
-def noise_cl_of(depth_uk_arcmin: float, beam: np.ndarray, reach: int) -> np.ndarray:
-    """C_ℓ in µK² of white noise once `beam` is divided out; 0 where the band has no modes."""
-    noise = np.zeros(len(beam))
-    noise[2 : reach + 1] = (math.radians(depth_uk_arcmin / 60) / beam[2 : reach + 1]) ** 2
-    return noise
-
-
-def noise_and_reach(
-    depth_uk_arcmin: np.ndarray, fwhm_deg: np.ndarray, resolution: Resolution, field: str = "T"
-) -> tuple[np.ndarray, np.ndarray]:
-    """A Sky's `noise_cl` and `reach`, for bands with these depths and Gaussian beams."""
-    spin = 0 if field == "T" else 2
-    beams = [harmonics.gaussian_beam(fwhm, resolution.lmax, spin) for fwhm in fwhm_deg]
-    reach = [reach_of(beam, resolution) for beam in beams]
-    return np.array(list(map(noise_cl_of, depth_uk_arcmin, beams, reach))), np.array(reach)

@@ -90,7 +90,7 @@ def _neighbours(nside: int) -> list[np.ndarray]:
     npix = 12 * nside**2
     along, face = np.mgrid[: nside : max(1, 12 * nside // SAMPLE), :12].reshape(2, -1)
     samples = np.arange(0, npix, npix // SAMPLE | 1), hp.xyf2pix(nside, 0, along, face)
-    return [np.array([first, harmonics.neighbours(nside, first)[0]]) for first in samples]
+    return [np.array([first, hp.get_all_neighbours(nside, first)[0]]) for first in samples]
 
 
 def true_ordering(pixels: np.ndarray) -> str | None:
@@ -158,7 +158,7 @@ def _fill(pixels: np.ndarray, gaps: np.ndarray) -> None:
     pixels[gaps] = np.nan
     pixel_deg = 58.6 / nside
     for _ in range(max(1, round(MAX_HOLE_DEG / pixel_deg))):
-        around = harmonics.neighbours(nside, gaps)
+        around = hp.get_all_neighbours(nside, gaps)
         known = (around >= 0) & np.isfinite(pixels[around])
         rim = known.any(axis=0)
         pixels[gaps[rim]] = np.mean(pixels[around[:, rim]], axis=0, where=known[:, rim])

@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import harmonics
-from ..errors import InputError, naming
+from ..errors import InputError, log
 from ..parallel import one_blas_thread
-from .bands import Band, last_ell
+from .bands import SMOOTHED_DEG, Band, last_ell
 from .pixels import SAMPLE, local_variation, mended
 from .resolution import PAPER_LMAX, Resolution
-from .rings import analyse_fine, is_fine
 from .theory import THEORY_LMAX, theory_cl
 
-BATCH_PIXELS = 40_000_000  # transformed together: 320 MB
+# A map is sharper than its stated beam if, where that beam leaves nothing, it has over these shares
+# of the CMB's own power and of its power on scales three times as large.
+SHARP_OVER_CMB, SHARP_OVER_COARSE = 0.3, 0.02
+BLURRED_ELL_TIMES_DEG = 410  # from this ℓ on, a beam leaves under 1e-4 of the power
 WITNESS = Resolution.of(64)  # up to ℓ = 128, where E modes stand well above the foregrounds
 
 
@@ -24,22 +26,15 @@ class Reduced(NamedTuple):
     """One band, reduced."""
 
     modes: np.ndarray  # (modes,) for T, or (2, modes) for E and B; zero beyond the band's reach
-    filled: int  # pixels
+    filled: int = 0  # pixels
     nside: int | None = None  # of the map, if that is known
     frame: str = "G"  # of the map
     variation: Sequence[float] = (np.inf, np.inf)  # `pixels.local_variation`, if that is known
     sha256: str | None = None  # of the map's file, or of a sample of its pixels
     witness: np.ndarray | None = None  # E and B beyond the analysis's lmax, to check the band by
 
-
-class _Ready(NamedTuple):
-    """One band, checked and mended."""
-
-    band: Band
-    maps: np.ndarray  # (1 or 2, pixels)
-    filled: int
-    window: np.ndarray
-    tolerance: float  # of its transform
+    def modes_of(self, field: str) -> np.ndarray:
+        return self.modes if self.modes.ndim == 1 else self.modes["EB".index(field)]
 
 
 @one_blas_thread()
@@ -50,39 +45,14 @@ def reduce_band(
 
     `frame` is the map's: "G", "C" (equatorial) or "E" (ecliptic). The modes are Galactic.
     """
-    return _transformed([_ready(pixels, band, resolution)], resolution, frame)[0]
-
-
-@one_blas_thread()
-def reduce_bands(
-    maps: Iterable[np.ndarray], bands: Sequence[Band], resolution: Resolution, frame: str = "G"
-) -> list[Reduced]:
-    """The same for several, with each run of maps of one Nside transformed together."""
-    reduced: list[Reduced] = []
-    batch: list[_Ready] = []
-    for pixels, band in zip(maps, bands, strict=True):
-        with naming(f"Band {band.name}"):
-            one = _ready(pixels, band, resolution)
-        if batch and not _can_join(one, batch):
-            reduced += _transformed(batch, resolution, frame)
-            batch = []
-        batch.append(one)
-    return reduced + _transformed(batch, resolution, frame)
-
-
-def _can_join(one: _Ready, batch: Sequence[_Ready]) -> bool:
-    is_alike = (one.maps.shape, one.tolerance) == (batch[0].maps.shape, batch[0].tolerance)
-    return is_alike and (len(batch) + 1) * one.maps.size <= BATCH_PIXELS
-
-
-def _ready(pixels: np.ndarray, band: Band, resolution: Resolution) -> _Ready:
-    nside = harmonics.nside_of(pixels)
+    nside, lmax = harmonics.nside_of(pixels), resolution.lmax
     if not nside:
         raise InputError(
             f"{pixels.shape[-1]:,} pixels is not a HEALPix map with a power-of-two Nside."
         )
-    window = band.window(nside, resolution, spin=0 if pixels.ndim == 1 else 2)
-    if resolution.lmax <= PAPER_LMAX:
+    is_polarised = pixels.ndim == 2
+    window = band.window(nside, resolution, spin=2 * is_polarised)
+    if lmax <= PAPER_LMAX:
         tolerance, harmless_dipole = harmonics.EXACT, 30.0
     else:
         # A real map's power above lmax leaks down by about 4e-3, so stop well below that, after
@@ -91,33 +61,15 @@ def _ready(pixels: np.ndarray, band: Band, resolution: Resolution) -> _Ready:
         tolerance, harmless_dipole = 2.5e-3 * 10 ** round(np.log10(faintest)), 2.0
     maps, filled = mended(np.atleast_2d(pixels), band.template, harmless_dipole)
     _check_blurred(maps, band, resolution)
-    return _Ready(band, maps, filled, window, tolerance)
 
-
-def _transformed(batch: Sequence[_Ready], resolution: Resolution, frame: str) -> list[Reduced]:
-    """Eq. 3 inverted, and each band's beam and pixel window divided out."""
-    nside, lmax = harmonics.nside_of(batch[0].maps), resolution.lmax
-    maps, tolerance = [one.maps for one in batch], batch[0].tolerance
-    if is_fine(nside, lmax):
-        modes = analyse_fine(maps, lmax)
-    else:
-        modes = harmonics.analyse_native(maps, min(lmax, 2 * nside), tolerance)
+    # Eq. 3 inverted, and the band's beam and pixel window divided out
+    modes = harmonics.analyse_native(maps, min(lmax, 2 * nside), tolerance)
     modes = harmonics.to_galactic(harmonics.resize(modes, lmax), frame)
-    windows = np.array([one.window for one in batch])
-    inverses = np.divide(1, windows, out=np.zeros_like(windows), where=windows != 0)
-    modes *= inverses.take(resolution.ells, axis=1)[:, None]
-    return [
-        Reduced(
-            fields if len(fields) == 2 else fields[0],
-            one.filled,
-            nside,
-            frame,
-            local_variation(one.maps),
-            sample_checksum(one.maps),
-            witness=_witness(one, lmax, frame) if len(fields) == 2 else None,
-        )
-        for fields, one in zip(modes, batch, strict=True)
-    ]
+    modes *= np.divide(1, window, out=np.zeros_like(window), where=window != 0)[resolution.ells]
+    facts = filled, nside, frame, local_variation(maps), sample_checksum(maps)
+    if is_polarised:
+        return Reduced(modes, *facts, witness=_witness(maps, band, lmax, frame))
+    return Reduced(modes[0], *facts)
 
 
 def sample_checksum(rows: np.ndarray) -> str:
@@ -126,13 +78,13 @@ def sample_checksum(rows: np.ndarray) -> str:
     return hashlib.sha256(sample.astype("<f4").tobytes()).hexdigest()
 
 
-def _witness(one: _Ready, lmax: int, frame: str) -> np.ndarray | None:
+def _witness(maps: np.ndarray, band: Band, lmax: int, frame: str) -> np.ndarray | None:
     """E and B from one rough transform, if the map resolves more of them than the analysis keeps."""
     with suppress(InputError):  # the map is too coarse, or its beam too wide
-        window = one.band.window(harmonics.nside_of(one.maps), WITNESS, spin=2)
+        window = band.window(harmonics.nside_of(maps), WITNESS, spin=2)
         reach = last_ell(window)
         if reach > lmax:
-            modes = harmonics.analyse_qu(one.maps, reach, tolerance=1)
+            modes = harmonics.analyse_qu(maps, reach, tolerance=1)
             return harmonics.to_galactic(modes, frame) / window[harmonics.ells(reach)]
     return None
 
@@ -142,21 +94,21 @@ def _check_blurred(maps: np.ndarray, band: Band, resolution: Resolution) -> None
     if isinstance(band.beam, np.ndarray):
         return
     fwhm_deg, nside = band.beam, harmonics.nside_of(maps)
-    if fwhm_deg < 1 or (fwhm_deg < 2 and fwhm_deg <= resolution.beam_deg):
-        return
-    first = round(410 / fwhm_deg)  # from here on, such a beam leaves under 1e-4 of the power
+    if fwhm_deg < 1 or (fwhm_deg < SMOOTHED_DEG and fwhm_deg <= resolution.beam_deg):
+        return  # a survey may really have such a beam
+    first = round(BLURRED_ELL_TIMES_DEG / fwhm_deg)
     last, top = round(1.15 * first), min(int(2.5 * nside), THEORY_LMAX)
-    if last > top or first < 16:
-        return
+    if last > top or first < PAPER_LMAX / 2:
+        return  # the pixels are too coarse to show it, or the modes too few
     cl = _rough_spectrum(maps, last)
     white = np.radians((band.depth_uk_arcmin or 0.0) / 60) ** 2
     fine = cl[first:].mean() - 2 * (white if band.noise is None else band.noise[-1])
     coarse = cl[first // 4 : first // 2].mean()
     cmb = 0.0 if band.template else theory_cl(last, "T" if len(maps) == 1 else "E")[first:].mean()
-    if fine <= max(0.3 * cmb, 0.02 * coarse):
+    if fine <= max(SHARP_OVER_CMB * cmb, SHARP_OVER_COARSE * coarse):
         return
     # Noise can be this strong, except beside the temperature's large scales. But noise is flat.
-    may_be_noise = band.template or len(maps) == 2 or fwhm_deg < 2
+    may_be_noise = band.template or len(maps) == 2 or fwhm_deg < SMOOTHED_DEG
     if may_be_noise and fine < 2 * _rough_spectrum(maps, top)[int(0.8 * top) :].mean():
         return
     raise InputError(
@@ -169,3 +121,28 @@ def _rough_spectrum(maps: np.ndarray, lmax: int) -> np.ndarray:
     """TT, or the mean of EE and BB, from a single transform."""
     analyse = harmonics.analyse if len(maps) == 1 else harmonics.analyse_qu
     return harmonics.spectrum(analyse(maps, lmax, tolerance=np.inf)).mean(axis=0)
+
+
+def report_aliasing(bands: Sequence[Band], nsides: Sequence[int | None], lmax: int) -> None:
+    """Warn of maps whose pixels average over structure that they are too coarse to hold."""
+    coarse = {
+        band.name: nside
+        for band, nside in zip(bands, nsides, strict=True)
+        if band.pixwin and nside and nside < 2 * lmax and band.is_sharp_at(3 * nside)
+    }
+    if coarse:
+        log.warning(
+            "The pixels of %s are wider than the beam. If they were averaged from finer ones, as by "
+            "ud_grade, small scales are folded into large ones: the a_lm are 2%% off at ℓ = Nside/2, "
+            "7%% at Nside and 30%% at twice that. Give finer maps, or set lmax to %d or less.",
+            ", ".join(coarse),
+            min(coarse.values()) // 2,
+        )
+
+
+def report_filled(names: Iterable[str], reduced: Iterable[Reduced]) -> dict[str, int]:
+    """Log the bands in which pixels were filled, and return their counts."""
+    filled = {name: one.filled for name, one in zip(names, reduced, strict=True) if one.filled}
+    for name, count in filled.items():
+        log.warning("Band %s: filled %d missing pixels from their neighbours.", name, count)
+    return filled

@@ -1,13 +1,13 @@
 """The resolution that every band is brought to (section 2)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 
 import numpy as np
 
 from .. import harmonics
 from ..errors import MAX_NSIDE, InputError, check_count
+from ..parallel import cached_property
 from .theory import pixel_window
 from .units import in_unit, map_in_uk
 

@@ -1,11 +1,9 @@
 """A set of frequency maps at one resolution, ready to be combined."""
 
-import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from dataclasses import field as default
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,26 +13,15 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import InputError, naming, unknown
-from .bands import (
-    Band,
-    check_bands,
-    check_descriptions,
-    flags_per_band,
-    last_ell,
-    per_band,
-    spectra_per_band,
-)
-from .checks import check_cmb_map, report_aliasing
+from ..parallel import cached_property
+from .bands import Band, bands_of, last_ell
 from .pixels import check_ordering
-from .quadrupole import kinematic_quadrupole
-from .reduction import Reduced, reduce_bands, sample_checksum
+from .reduction import Reduced, reduce_band, report_aliasing, report_filled, sample_checksum
 from .resolution import Resolution
-from .theory import THEORIES, check_theory
+from .theory import THEORIES, check_theory, kinematic_quadrupole
 from .units import map_in_uk
 
 FRAMES = {"galactic": "G", "equatorial": "C", "ecliptic": "E"}
-Reducer = Callable[[str, Resolution], Sequence[Reduced]]  # every band, in one field
-log = logging.getLogger("gailc")
 
 
 class Inputs(NamedTuple):
@@ -57,13 +44,10 @@ class Sky:
     r: float = 0.0
     depth_uk_arcmin: np.ndarray | None = None
     field: str = "T"  # or "E" or "B"
-    # For each band, whether it holds no CMB.
-    is_template: np.ndarray = default(default_factory=lambda: np.empty(0))
+    is_template: np.ndarray  # for each band, whether it holds no CMB
     noise_cl: np.ndarray | None = None  # (bands, lmax + 1) in µK², with each beam divided out
-    # The last ℓ that each band resolves. Its modes are zero beyond.
-    reach: np.ndarray = default(default_factory=lambda: np.empty(0))
-    # For each band, whether the kinematic quadrupole was taken out of it here.
-    quadrupole_removed: np.ndarray = default(default_factory=lambda: np.empty(0))
+    reach: np.ndarray  # the last ℓ that each band resolves. Its modes are zero beyond
+    quadrupole_removed: np.ndarray  # for each band, whether the kinematic one was taken out here
     # For E or B, the bands' modes in the other fields that the input held, and in this one where
     # they go beyond lmax. B is too faint to show a band's gain, so the bands are checked on these.
     witness: Mapping[str, np.ndarray] = default(default_factory=dict)
@@ -78,18 +62,6 @@ class Sky:
     cmb_modes: np.ndarray | None = None  # the input CMB of a simulated sky
     filled_pixels: Mapping[str, int] = default(default_factory=dict)  # by band, where any were
     sources: tuple[Path, ...] = ()  # the user's files that it was read from
-
-    def __post_init__(self) -> None:
-        bands, lmax = len(self.names), self.resolution.lmax
-        if not len(self.is_template):
-            object.__setattr__(self, "is_template", np.zeros(bands, bool))
-        if not len(self.quadrupole_removed):
-            object.__setattr__(self, "quadrupole_removed", np.zeros(bands, bool))
-        if not len(self.reach):
-            object.__setattr__(self, "reach", np.full(bands, lmax))
-        if self.noise_cl is None and self.depth_uk_arcmin is not None:
-            white = np.outer(np.radians(self.depth_uk_arcmin / 60) ** 2, np.ones(lmax + 1))
-            object.__setattr__(self, "noise_cl", white)
 
     @property
     def cmb_sed(self) -> np.ndarray:
@@ -159,122 +131,107 @@ class Sky:
         check_theory(spectrum, resolution.lmax, field, r)
         if frame not in FRAMES:
             raise unknown("frame", frame, FRAMES)
-        freqs, names, _ = check_bands(freqs_ghz, names, None, template)
-        count = len(names)
-        depths = per_band("depth_uk_arcmin", depth_uk_arcmin, count, "uK arcmin", optional=True)
-        widths = per_band("fwhm_deg", fwhm_deg, count, "deg")
-        observed = per_band("instrument_fwhm_deg", instrument_fwhm_deg, count, "deg", optional=True)
-        windowed = flags_per_band("pixwin", pixwin, count)
-        templates = flags_per_band("template", template, count)
-        kinematic = flags_per_band("kinematic_quadrupole", kinematic_quadrupole, count)
-        spectra = spectra_per_band(noise_cl, count)
-        bands = [
-            Band(
-                names[i],
-                widths[i],
-                freq_ghz=freqs[i],
-                depth_uk_arcmin=None if np.isnan(depths[i]) else depths[i],
-                instrument_fwhm_deg=None if np.isnan(observed[i]) else observed[i],
-                noise=spectra[i],
-                pixwin=windowed[i],
-                template=templates[i],
-                kinematic_quadrupole=kinematic[i] and not templates[i],
-            )
-            for i in range(count)
-        ]
+        bands = bands_of(
+            freqs_ghz,
+            names,
+            fwhm_deg,
+            depth_uk_arcmin=depth_uk_arcmin,
+            instrument_fwhm_deg=instrument_fwhm_deg,
+            noise_cl=noise_cl,
+            pixwin=pixwin,
+            template=template,
+            kinematic_quadrupole=kinematic_quadrupole,
+        )
         maps = list(maps_uk)
-        if len(maps) != count:
-            raise InputError(f"There are {len(maps)} maps for {count} frequencies.")
+        if len(maps) != len(bands):
+            raise InputError(f"There are {len(maps)} maps for {len(bands)} frequencies.")
 
-        def reduce(field: str, resolution: Resolution) -> list[Reduced]:
-            pixels = (_pixels(m, band, field, nest) for m, band in zip(maps, bands, strict=True))
-            return reduce_bands(pixels, bands, resolution, FRAMES[frame])
+        def reduce(field: str, resolution: Resolution) -> Iterator[Reduced]:
+            for given, band in zip(maps, bands, strict=True):
+                with naming(f"Band {band.name}"):
+                    pixels = _pixels(given, band, field, nest)
+                    yield reduce_band(pixels, band, resolution, FRAMES[frame])
 
-        return cls.from_reduced(bands, reduce, resolution, field, spectrum, r)
+        reduced = list(reduce(field, resolution))
+        report_aliasing(bands, [one.nside for one in reduced], resolution.lmax)
+        sky = cls.of_bands(bands, reduced, resolution, field, spectrum, r)
+        return sky.with_witness(reduced, reduce("T", Resolution.of()))
 
     @classmethod
-    def from_reduced(
+    def of_bands(
         cls,
         bands: Sequence[Band],
-        reduce: Reducer,
+        reduced: Sequence[Reduced],
         resolution: Resolution,
-        field: str = "T",
-        theory: str | ArrayLike | None = None,
-        r: float = 0.0,
-        comparisons: Mapping[str, Reduced] | None = None,
-        is_preset: bool = False,
-        **others: Any,
+        field: str,
+        theory: str | ArrayLike | None,
+        r: float,
     ) -> "Sky":
-        """Gather the bands that `reduce` gives, from arrays or files. `others` are fields of the Sky."""
-        reduced = reduce(field, resolution)
-        freqs, names, depths = check_descriptions(bands)
-        theory = THEORIES[0] if theory is None else theory
-        spin = 0 if field == "T" else 2
-        windows = [
-            band.window(one.nside, resolution, spin)
-            for band, one in zip(bands, reduced, strict=True)
-        ]
-        noise = [
-            band.noise_cl(window, resolution, spin)
-            for band, window in zip(bands, windows, strict=True)
-        ]
-        comparisons = comparisons or {}
-        arrays = [f"{'Q and U' if spin else 'I'} of {name}" for name in names]
-        others.setdefault(
-            "checksums", dict(zip(arrays, (one.sha256 for one in reduced), strict=True))
-        )
-        counts = [one.filled for one in [*reduced, *comparisons.values()]]
+        """Gather bands from arrays, files or a simulation."""
+        theory, spin = THEORIES[0] if theory is None else theory, 0 if field == "T" else 2
+        modes, noise, reach, checksums = [], [], [], {}
+        for band, one in zip(bands, reduced, strict=True):
+            window = band.window(one.nside, resolution, spin)
+            modes.append(one.modes_of(field))
+            noise.append(band.noise_cl(window, resolution, spin))
+            reach.append(last_ell(window))
+            if one.sha256:
+                checksums[f"{'Q and U' if spin else 'I'} of {band.name}"] = one.sha256
+        holders = [band for band in bands if not band.template]
+        depths = np.array([band.depth_uk_arcmin or 0.0 for band in bands])
         sky = cls(
-            modes=np.array([_field_of(one, field) for one in reduced]),
-            freqs_ghz=freqs,
-            names=names,
+            modes=np.array(modes),
+            freqs_ghz=np.array([band.freq_ghz for band in bands], float),
+            names=tuple(band.name for band in bands),
             resolution=resolution,
             theory_cl=check_theory(theory, resolution.lmax, field, r),
             theory_name=theory if isinstance(theory, str) else None,
-            r=r,
-            depth_uk_arcmin=depths,
+            r=float(r),
+            depth_uk_arcmin=None if any(b.depth_uk_arcmin is None for b in holders) else depths,
             field=field,
             is_template=np.array([band.template for band in bands]),
-            noise_cl=np.array(noise) if all(b.template or b.has_noise for b in bands) else None,
-            reach=np.array([last_ell(window) for window in windows]),
-            quadrupole_removed=np.array([b.kinematic_quadrupole and not spin for b in bands]),
+            noise_cl=np.array(noise) if holders[0].has_noise else None,
+            reach=np.array(reach),
+            quadrupole_removed=np.array([band.kinematic_quadrupole and not spin for band in bands]),
             was_rotated=any(one.frame != "G" for one in reduced),
             variation=np.array([one.variation for one in reduced]),
-            witness=_witness(reduced, reduce) if spin else {},
-            comparisons={
-                name: resolution.to_maps(_field_of(one, field)) for name, one in comparisons.items()
-            },
-            filled_pixels=report_filled([*names, *comparisons], counts),
-            **others,
+            checksums=checksums,
+            filled_pixels=report_filled([band.name for band in bands], reduced),
         )
-        sky._add_quadrupole(-1)
-        sky._check_reach()
-        if not is_preset:
-            report_aliasing(bands, [one.nside for one in reduced], resolution.lmax)
-        for name, one in comparisons.items():
-            with naming(f"Comparison {name}"):
-                check_cmb_map(_field_of(one, field), sky)
-        return sky
-
-    def with_kinematic_quadrupole(self) -> "Sky":
-        """This sky with the kinematic quadrupole put back into the bands that it was taken from."""
-        restored = replace(self, modes=self.modes.copy())
-        restored._add_quadrupole(+1)
-        return replace(restored, quadrupole_removed=np.zeros(len(self.names), bool))
-
-    def _add_quadrupole(self, sign: int) -> None:
-        for i in np.flatnonzero(self.quadrupole_removed):
-            self.modes[i] += sign * kinematic_quadrupole(self.resolution.lmax, self.freqs_ghz[i])
-
-    def _check_reach(self) -> None:
-        """Every scale needs a band with the CMB, and a second band to clean it with."""
-        limit = min(self.reach[~self.is_template].max(), np.sort(self.reach)[-2])
-        if limit < self.resolution.lmax:
+        # Every scale needs a band with the CMB, and a second band to clean it with.
+        limit = min(sky.reach[~sky.is_template].max(), np.sort(reach)[-2])
+        if limit < resolution.lmax:
             raise InputError(
                 f"Beyond ℓ = {limit} too few bands are left to clean with: their beams are too wide, "
                 f"or their maps too coarse. Set lmax to {limit} or less, or lower nside. If the "
                 "widths are in arcminutes, divide them by 60."
             )
+        return replace(sky, modes=sky.modes - sky._quadrupoles())
+
+    def with_witness(self, reduced: Sequence[Reduced], temperature: Iterable[Reduced]) -> "Sky":
+        """A polarised sky with its `witness`. Only then is `temperature` read."""
+        if self.field == "T":
+            return self
+        fields = [one.modes if one.witness is None else one.witness for one in reduced]
+        lmax = min(map(harmonics.lmax_of, fields))
+        e, b = np.stack([harmonics.resize(pair, lmax) for pair in fields], axis=1)
+        witness = {"E": e, "B": b}
+        with suppress(InputError):  # Q and U may come without a usable I
+            t = np.array([one.modes for one in temperature])
+            if t.any(axis=1).all():
+                witness["T"] = t
+        return replace(self, witness=witness)
+
+    def with_kinematic_quadrupole(self) -> "Sky":
+        """This sky with the kinematic quadrupole put back into the bands that it was taken from."""
+        none = np.zeros(len(self.names), bool)
+        return replace(self, modes=self.modes + self._quadrupoles(), quadrupole_removed=none)
+
+    def _quadrupoles(self) -> np.ndarray:
+        modes = np.zeros(self.modes.shape)
+        for i in np.flatnonzero(self.quadrupole_removed):
+            modes[i] = kinematic_quadrupole(self.resolution.lmax, self.freqs_ghz[i])
+        return modes
 
     @cached_property
     def maps(self) -> np.ndarray:
@@ -313,45 +270,20 @@ def reduced_variance(clean_map: np.ndarray, sky: Sky) -> float | np.ndarray:
 
 def _pixels(maps: ArrayLike, band: Band, field: str, nest: bool) -> np.ndarray:
     """What `reduce_band` takes, from one band as a user holds it."""
-    with naming(f"Band {band.name}"):
-        pixels = map_in_uk(maps, band.freq_ghz, any_unit=band.template)
-        rows = pixels.shape[:-1] if pixels.ndim else None
-        if field == "T" and rows not in ((), (3,)):
-            raise InputError(
-                f"Expected one temperature map, or I, Q and U, not shape {pixels.shape}. "
-                'Q and U alone need field="E" or "B".'
-            )
-        if field != "T" and rows not in ((2,), (3,)):
-            raise InputError(f"{field} needs I, Q and U, or Q and U, not shape {pixels.shape}.")
-        is_healpix = harmonics.nside_of(pixels)
-        if nest and is_healpix:
-            pixels = np.asarray(hp.reorder(pixels, n2r=True))
-        if rows == (3,) and field != "T" and is_healpix:
-            check_ordering(pixels[0])  # Q and U may be too noisy to show theirs
+    pixels = map_in_uk(maps, band.freq_ghz, any_unit=band.template)
+    rows = pixels.shape[:-1] if pixels.ndim else None
+    if field == "T" and rows not in ((), (3,)):
+        raise InputError(
+            f"Expected one temperature map, or I, Q and U, not shape {pixels.shape}. "
+            'Q and U alone need field="E" or "B".'
+        )
+    if field != "T" and rows not in ((2,), (3,)):
+        raise InputError(f"{field} needs I, Q and U, or Q and U, not shape {pixels.shape}.")
+    is_healpix = harmonics.nside_of(pixels)
+    if nest and is_healpix:
+        pixels = np.asarray(hp.reorder(pixels, n2r=True))
+    if rows == (3,) and field != "T" and is_healpix:
+        check_ordering(pixels[0])  # Q and U may be too noisy to show theirs
     if not rows:
         return pixels
     return pixels[0] if field == "T" else pixels[-2:]
-
-
-def _field_of(reduced: Reduced, field: str) -> np.ndarray:
-    return reduced.modes if field == "T" else reduced.modes["EB".index(field)]
-
-
-def _witness(polarised: Sequence[Reduced], reduce: Reducer) -> dict[str, np.ndarray]:
-    fields = [one.modes if one.witness is None else one.witness for one in polarised]
-    lmax = min(map(harmonics.lmax_of, fields))
-    e, b = np.stack([harmonics.resize(pair, lmax) for pair in fields], axis=1)
-    witness = {"E": e, "B": b}
-    with suppress(InputError):  # Q and U may come without a usable I
-        t = np.array([one.modes for one in reduce("T", Resolution.of())])
-        if t.any(axis=1).all():
-            witness["T"] = t
-    return witness
-
-
-def report_filled(names: Sequence[str], counts: Sequence[int]) -> dict[str, int]:
-    """Log the bands in which pixels were filled, and return their counts."""
-    filled = {name: count for name, count in zip(names, counts, strict=True) if count}
-    for name, count in filled.items():
-        log.warning("Band %s: filled %d missing pixels from their neighbours.", name, count)
-    return filled

@@ -1,13 +1,19 @@
-"""The small tables that ship with gailc. The scripts that made them are in scripts/."""
+"""What is known beforehand: the CMB's spectra, its kinematic quadrupole, and the pixel windows.
+
+The scripts that made the tables are in scripts/.
+"""
 
 from functools import cache
 from numbers import Real
 from pathlib import Path
 
+import healpy as hp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import harmonics
 from ..errors import InputError, check_count, unknown
+from ..galaxy.seds import KELVIN_PER_GHZ, T_CMB
 from .units import in_unit
 
 DATA = Path(__file__).parents[1] / "data"
@@ -97,3 +103,26 @@ def check_theory(
         )
     cl[:2] = 0
     return cl
+
+
+BETA = 369.82 / 299_792.458  # Planck 2018's solar velocity, over c
+APEX_DEG = (264.021, 48.253)  # Galactic longitude and latitude
+
+
+def kinematic_quadrupole(lmax: int, freq_ghz: float | None = None) -> np.ndarray:
+    """The modes of T₀ β² Q(ν) (cos²θ − ⅓) in µK_CMB, up to `lmax`.
+
+    Q = (x/2) coth(x/2) with x = hν/kT₀ at `freq_ghz`; with no frequency, Q = 1.
+    """
+    factor = 1.0
+    if freq_ghz is not None:
+        half_x = KELVIN_PER_GHZ * in_unit(freq_ghz, "GHz", "freq_ghz") / T_CMB / 2
+        factor = half_x / np.tanh(half_x)
+    cosine = hp.ang2vec(*APEX_DEG, lonlat=True) @ harmonics.directions(32)
+    pattern = 1e6 * T_CMB * BETA**2 * factor * (cosine**2 - 1 / 3)
+    return harmonics.resize(harmonics.analyse(pattern, 2), lmax)
+
+
+def cosmic_variance(cl: np.ndarray) -> np.ndarray:
+    """The variance of C_ℓ, from ℓ = 0, between perfect measurements of different whole skies."""
+    return 2 * cl**2 / (2 * np.arange(len(cl)) + 1)

@@ -7,7 +7,7 @@ import astropy.units as u
 import numpy as np
 
 from ..errors import InputError
-from ..galaxy.bandpass import RJ_KELVIN_PER_MJY_SR, cmb_per_rj, planck_factor
+from ..galaxy.seds import RJ_KELVIN_PER_MJY_SR, cmb_per_rj, planck_factor
 
 MICROKELVIN = {"n": 1e-3, "u": 1.0, "mu": 1.0, "m": 1e3, "": 1e6}  # by prefix
 

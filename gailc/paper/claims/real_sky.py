@@ -8,9 +8,9 @@ import numpy as np
 from ... import harmonics
 from ...ilc.result import Result
 from ...io.skyfile import PUBLIC_SKIES
-from ...io.tables import markdown_text
-from ...sky.theory import theory_cl
+from ...sky.theory import cosmic_variance, theory_cl
 from .. import published
+from ..outputs import markdown_text
 from .verdicts import Claim, verdict
 
 OFF_PLANE_DEG = 20
@@ -58,8 +58,7 @@ def off_plane_rms(one_map: np.ndarray) -> float:
 
 def _cosmic_sigmas(cl: np.ndarray, result: Result) -> float:
     """The largest difference of `cl` from the result's spectrum, in units of cosmic variance."""
-    ell = np.arange(2, len(cl))
-    scatter = result.sky.theory_cl[2:] * np.sqrt(2 / (2 * ell + 1))
+    scatter = np.sqrt(cosmic_variance(result.sky.theory_cl)[2:])
     return float(np.max(np.abs(cl - result.cl)[2:] / scatter))
 
 

@@ -12,7 +12,7 @@ from ...sky.theory import dl_per_cl
 from .. import published
 from .verdicts import Claim, verdict
 
-PLANE_DEG = 10
+NEAR_PLANE_DEG = 10
 
 
 def trial_claims(individuals: np.ndarray, pairs: np.ndarray, by_popsize: np.ndarray) -> list[Claim]:
@@ -78,14 +78,14 @@ def study_claims(study: Study, best: Result) -> list[Claim]:
 
 def _residuals(study: Study) -> Claim:
     best, unmutated = (study.residual_maps(name).mean(axis=0) for name in ("best", "unmutated"))
-    plane = np.abs(harmonics.latitudes(harmonics.nside_of(best))) < PLANE_DEG
+    plane = np.abs(harmonics.latitudes(harmonics.nside_of(best))) < NEAR_PLANE_DEG
     in_plane = np.sum(best[plane] ** 2) / np.sum(best**2)
     return Claim(
         "Fig. 5: mutation leaves little, near the plane",
         "small and local",
         f"{best.std():.2g} µK rms, {in_plane:.0%} in the plane",
         "the mean residual has under a third of the rms that it has without mutation, and over "
-        f"half of its power within {PLANE_DEG}° of the plane",
+        f"half of its power within {NEAR_PLANE_DEG}° of the plane",
         verdict(best.std() < unmutated.std() / 3 and in_plane > 0.5),
         f"Without mutation its rms is {unmutated.std():.3g} µK.",
     )

@@ -12,12 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, StrMethodFormatter
 
 from ... import harmonics
-from ...io.tables import markdown_text
 from ...plot import NUMBERS, draw_maps, plain, styled
 from ...sky.sky import Sky
 from .. import large_angles
 from ..large_angles import LMAX, NAMES, p_values
-from ..outputs import Plot, Table
+from ..outputs import Plot, Table, markdown_text
 
 ByMap = Mapping[str, np.ndarray]
 SHORT = [name.split()[0] for name in NAMES]

@@ -8,12 +8,11 @@ from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from ...ilc.result import Result
-from ...io.tables import markdown_text
 from ...plot import draw_maps, plain, styled, summary
 from ...sim.study import Study
 from ...sim.uncertainty import Uncertainty
 from ...sky.sky import Sky
-from ..outputs import Plot
+from ..outputs import Plot, markdown_text
 
 BRIGHTEST_UK = 3e4  # on the colour bar of the bands
 
@@ -115,13 +114,7 @@ def differences(ga: Result, others: Mapping[str, np.ndarray]) -> Plot:
 
 def with_errors(result: Result, errors: Uncertainty) -> Plot:
     """A clean map, its error, and the debiased spectrum."""
-    figure = summary(
-        result.sky,
-        result.map,
-        errors.cl,
-        cl_name="debiased",
-        covariance=errors.cl_covariance,
-        error_map=errors.map,
-    )
+    spectrum = errors.cl, errors.cl_covariance, errors.map
+    figure = summary(result.sky, result.map, "", "debiased", *spectrum)
     caption = f"**The clean map and its errors**, from {markdown_text(errors.label)}."
     return Plot("own_maps", caption, figure, result.sky.label)

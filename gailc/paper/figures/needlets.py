@@ -9,12 +9,11 @@ from matplotlib.figure import Figure
 from ... import harmonics
 from ...ilc.patches import interpolate
 from ...ilc.result import Result
-from ...io.tables import markdown_text
 from ...plot import ELL, MARKERS, draw_binned, draw_maps, log_axes, plain, styled
 from ...sim.uncertainty import Uncertainty
 from ...sky.sky import Sky
 from ...sky.theory import dl_per_cl
-from ..outputs import Plot
+from ..outputs import Plot, markdown_text
 
 DRAWN_NSIDE = 32  # weights are interpolated to at least this, as they are when used
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...ilc.result import Result
-from ...io.tables import markdown_text
 from ...sim.study import Study
 from ...sky.theory import dl_per_cl
 from ..claims import UNTESTED, VERDICTS, Claim, table4_rows
 from ..claims.real_sky import OFF_PLANE_DEG, PLANCK_MAPS, off_plane_rms
 from ..claims.simulations import best_rates
-from ..outputs import Table
+from ..outputs import Table, markdown_text
 
 SPECTRA = (
     "**Table 4 under two theory spectra.** The paper cites Planck 2018's spectrum, which is "

@@ -8,12 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D
 
 from ...ilc.result import Result
-from ...io.tables import markdown_text
 from ...plot import ELL, MARKERS, draw_spectra, draw_spectrum, plain, styled
 from ...sim.study import Estimate, Study
 from ...sim.uncertainty import Uncertainty
 from ...sky.theory import dl_per_cl
-from ..outputs import Plot
+from ..outputs import Plot, markdown_text
 
 NAMES: dict[Estimate, str] = {
     "best": "GA-ILC, best mutation",

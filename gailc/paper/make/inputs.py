@@ -1,6 +1,5 @@
 """The files that papermill reads. Each is rewritten only when it changes, so Make can go by its time."""
 
-import hashlib
 import json
 import sysconfig
 from pathlib import Path
@@ -10,7 +9,7 @@ import jupytext
 import yaml
 
 from ...io import ledger
-from ...io.atomic import write_text
+from ...io.atomic import fingerprint, write_text
 from ...io.settings import read_yaml
 
 PACKAGE = Path(__file__).parents[2]
@@ -40,8 +39,9 @@ def write_parameters(path: Path, parameters: dict[str, Any]) -> None:
     # Any other size or time is a change: an older file may have been moved into place.
     states = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
     packages = sorted(one.name for one in Path(sysconfig.get_path("purelib")).glob("*-info"))
-    digest = hashlib.sha256(json.dumps([states, packages]).encode()).hexdigest()
-    _update(path, f"# Code and data: {digest}\n{yaml.safe_dump(parameters)}")
+    _update(
+        path, f"# Code and data: {fingerprint([states, packages])}\n{yaml.safe_dump(parameters)}"
+    )
 
 
 def fetch_maps(sky: str, foregrounds: str = "galaxy") -> None:

@@ -1,6 +1,5 @@
 """Writing a result into a folder, where it replaces gailc's own files and no others."""
 
-import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,36 +11,30 @@ import numpy as np
 from astropy.io import fits
 
 from .. import __version__, plot
-from ..errors import InputError
+from ..errors import InputError, log
 from ..ilc.result import Result
+from ..io import ledger, recipes
+from ..io.atomic import sha256, utf8
+from ..io.recipes import RECIPE, RECIPE_MAPS, SkySettings, recipe_maps, recipe_yaml
+from ..io.tables import Rows, to_csv
+from ..sim.uncertainty import Uncertainty
 from ..sky.theory import FIELDS
-from . import ledger, products, recipes
-from .atomic import sha256, utf8
-from .products import Errors, Results, Spectrum
-from .recipes import RECIPE, RECIPE_MAPS, SkySettings, recipe_maps, recipe_yaml
-from .tables import Rows, to_csv
+from . import products
+from .products import Results, Spectrum
 
 FORMAT = 3
 FILES = ("clean_map.fits", "weights.csv", "spectrum.csv", "clean_map.png", RECIPE)
 ERROR_FILES = ("error_map.fits", "debiased_spectrum.csv", "covariance.fits")
 ALM_FILE, WEIGHTS_FILE, R_FILE = "alm.fits", "weights.fits", "tensor_ratio.csv"
-OTHER_FILES = (
-    *ERROR_FILES,
-    ALM_FILE,
-    WEIGHTS_FILE,
-    R_FILE,
-    RECIPE_MAPS,
-    "clean_map_E.png",
-    "clean_map_B.png",
-)
-log = logging.getLogger("gailc")
+PICTURES = ("clean_map_E.png", "clean_map_B.png")  # of a second and third field
+OTHER_FILES = (*ERROR_FILES, ALM_FILE, WEIGHTS_FILE, R_FILE, RECIPE_MAPS, *PICTURES)
 
 
 def save(
     result: Result | Sequence[Result],
     folder: str | os.PathLike[str],
     *,
-    errors: Errors | Sequence[Errors] | None = None,
+    errors: Uncertainty | Sequence[Uncertainty] | None = None,
     alm: bool = False,
 ) -> list[Path]:
     """Write a clean map, its weights, spectrum, picture and recipe, and return their paths.
@@ -132,8 +125,8 @@ def _format_of(path: Path) -> int | None:
 
 
 def _by_field(
-    result: Result | Sequence[Result], errors: Errors | Sequence[Errors] | None
-) -> tuple[Results, dict[str, Errors]]:
+    result: Result | Sequence[Result], errors: Uncertainty | Sequence[Uncertainty] | None
+) -> tuple[Results, dict[str, Uncertainty]]:
     results = list(result) if isinstance(result, Sequence) else [result]
     if not results or not all(isinstance(one, Result) for one in results):
         raise InputError("Expected a result of gailc.clean, or a list of those for T, E and B.")
@@ -147,21 +140,19 @@ def _by_field(
             "One folder holds one result for each of T, E and B, made by the same recipe at the "
             "same resolution. Save the others to folders of their own."
         )
-    order = sorted(range(len(fields)), key=lambda i: FIELDS.index(fields[i]))
+    by_field = {field: results[fields.index(field)] for field in FIELDS if field in fields}
     if errors is None:
-        return {fields[i]: results[i] for i in order}, {}
+        return by_field, {}
     errors = list(errors) if isinstance(errors, Sequence) else [errors]
-    owners = [getattr(one, "result_modes", []) for one in errors]
-    if len(owners) != len(results) or not all(
-        map(np.array_equal, owners, (r.modes for r in results))
-    ):
+    owners = [one.result_modes.tobytes() for one in errors if isinstance(one, Uncertainty)]
+    if owners != [one.modes.tobytes() for one in results]:
         raise InputError(
             "errors must be what gailc.uncertainty gave for each result, in their order."
         )
-    return {fields[i]: results[i] for i in order}, {fields[i]: errors[i] for i in order}
+    return by_field, {field: errors[fields.index(field)] for field in by_field}
 
 
-def _contents(results: Results, errors: Mapping[str, Errors], alm: bool) -> dict[str, bytes]:
+def _contents(results: Results, errors: Mapping[str, Uncertainty], alm: bool) -> dict[str, bytes]:
     """Each file's name and bytes."""
     first = next(iter(results.values()))
     spectra = {field: Spectrum.of(one) for field, one in results.items()}
@@ -222,19 +213,10 @@ def _csv(rows: Mapping[str, Rows]) -> bytes:
     return utf8(to_csv(joined))
 
 
-def _picture(result: Result, cl: np.ndarray, errors: Errors | None) -> bytes:
-    sky, title = result.sky, f"Clean map: cost {result.cost_name}, solver {result.solver}"
-    if errors is None:
-        name = "clean map" if result.recipe.mask is None else "clean map, off the mask"
-        figure = plot.summary(sky, result.map, cl, title, cl_name=name)
-    else:
-        figure = plot.summary(
-            sky,
-            result.map,
-            errors.cl,
-            title,
-            cl_name="debiased" if errors.mask is None else "debiased, off the mask",
-            covariance=errors.cl_covariance,
-            error_map=errors.map,
-        )
-    return plot.picture(figure, sky.label)
+def _picture(result: Result, cl: np.ndarray, errors: Uncertainty | None) -> bytes:
+    title = f"Clean map: cost {result.cost_name}, solver {result.solver}"
+    name, mask = ("debiased", errors.mask) if errors else ("clean map", result.recipe.mask)
+    name += "" if mask is None else ", off the mask"
+    spectrum = (errors.cl, errors.cl_covariance, errors.map) if errors else (cl,)
+    figure = plot.summary(result.sky, result.map, title, name, *spectrum)
+    return plot.picture(figure, result.sky.label)

@@ -1,48 +1,25 @@
 """What the output files hold. Each takes one result, or one for each of T, E and B."""
 
 import hashlib
-import logging
 import re
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import healpy as hp
 import numpy as np
 from astropy.io import fits
 
-from ..errors import InputError
+from ..errors import InputError, log
 from ..ilc.cells import Bin
 from ..ilc.result import Result
+from ..io.healpix import map_table
+from ..io.tables import Rows
+from ..sim.uncertainty import Uncertainty
 from ..sky.masked import MaskedSpectrum
 from ..sky.theory import dl_per_cl
-from .healpix import map_table
-from .tables import Rows
 
 UNIT = "uK_CMB"
 COLUMNS = {"T": "TEMPERATURE", "E": "E_MODE", "B": "B_MODE"}
-log = logging.getLogger("gailc")
-
-
-class Errors(Protocol):
-    """What `gailc.uncertainty` gives."""
-
-    @property
-    def map(self) -> np.ndarray: ...
-    @property
-    def cl(self) -> np.ndarray: ...
-    @property
-    def cl_error(self) -> np.ndarray: ...
-    @property
-    def cl_covariance(self) -> np.ndarray: ...
-    @property
-    def residual_modes(self) -> np.ndarray: ...
-    @property
-    def mask(self) -> np.ndarray | None: ...
-    @property
-    def label(self) -> str: ...
-    @property
-    def result_modes(self) -> np.ndarray: ...
-    def fit_r(self) -> tuple[float, float]: ...
 
 
 Results = Mapping[str, Result]  # by field, in the order T, E, B
@@ -59,7 +36,7 @@ def clean_maps(results: Results) -> list[fits.BinTableHDU]:
     return list(tables.values())
 
 
-def error_maps(results: Results, errors: Mapping[str, Errors]) -> list[fits.BinTableHDU]:
+def error_maps(results: Results, errors: Mapping[str, Uncertainty]) -> list[fits.BinTableHDU]:
     """Each pixel's rms error, laid out like `clean_maps`."""
     qu = None
     if "E" in errors and "B" in errors:
@@ -112,7 +89,7 @@ def _describe_cleaning(header: fits.Header, result: Result) -> None:
     if result.p_mut is not None:
         header["PMUT"] = (result.p_mut, "mutation probability per gene")
     _describe_bands(header, result)
-    if not has_weight_maps(result):
+    if not result.domain.has_needlets:
         for number, weight in enumerate(np.ravel(result.weights), 1):
             header[f"W{number}"] = (weight, f"this field's row {number} of weights.csv")
 
@@ -159,29 +136,22 @@ def alm_tables(results: Results) -> list[fits.BinTableHDU]:
     return tables
 
 
-def tensor_rows(errors: Errors) -> Rows:
+def tensor_rows(errors: Uncertainty) -> Rows:
     r, sigma = errors.fit_r()
     return [{"r": r, "r_error": sigma, "spectrum": _sky_part(errors.mask)}]
 
 
-def covariances(errors: Mapping[str, Errors]) -> list[fits.ImageHDU]:
-    """The covariance of each debiased spectrum, in µK⁴."""
-    images = [fits.ImageHDU(one.cl_covariance, name=field) for field, one in errors.items()]
-    for image in images:
-        image.header["BUNIT"] = "uK^4"
-    return images
-
-
-def has_weight_maps(result: Result) -> bool:
-    """Whether the weights are needlets'."""
-    return isinstance(result.weights, tuple)
+def covariances(errors: Mapping[str, Uncertainty]) -> list[fits.ImageHDU]:
+    """The covariance of each debiased spectrum."""
+    header = fits.Header({"BUNIT": "uK^4"})
+    return [fits.ImageHDU(one.cl_covariance, header, field) for field, one in errors.items()]
 
 
 def weight_maps(results: Results) -> list[fits.BinTableHDU | fits.ImageHDU]:
     """For each field, a table for each needlet scale with a column for each band; then its transfer."""
     tables = []
     for field, result in results.items():
-        if not has_weight_maps(result):
+        if not result.domain.has_needlets:
             continue
         for scale, (span, weights) in enumerate(zip(_scales(result), result.weights, strict=True)):
             columns = {f"W{band}": row for band, row in enumerate(weights, 1)}
@@ -200,7 +170,7 @@ def _scales(result: Result) -> list[Bin]:
 
 def weight_rows(result: Result) -> Rows:
     """One row a weight, with its bin and region where those are used. A needlet's is its mean."""
-    if has_weight_maps(result):
+    if result.domain.has_needlets:
         column, sets = "mean_weight", np.array([maps.mean(axis=1) for maps in result.weights])
         places: list[tuple[Bin, int | None]] = [(span, None) for span in _scales(result)]
     else:
@@ -209,7 +179,7 @@ def weight_rows(result: Result) -> Rows:
     rows = []
     for ((first, last), region), weights in zip(places, sets.tolist(), strict=True):
         where: dict[str, object] = {}
-        if result.recipe.bins or has_weight_maps(result):
+        if result.recipe.bins or result.domain.has_needlets:
             where |= {"first_ell": first, "last_ell": last}
         if region is not None:
             where["region"] = region
