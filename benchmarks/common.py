@@ -10,8 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gailc.io.atomic import write_text
-from gailc.io.tables import Rows
+from gailc.io.files import Rows, write_text
 from gailc.paper.outputs import Formats, to_markdown
 from gailc.parallel import cores
 

@@ -11,8 +11,7 @@ import numpy as np
 import gailc
 from gailc import harmonics
 from gailc.galaxy import galaxy, seds
-from gailc.galaxy.clouds import RandomFields, lognormal
-from gailc.galaxy.foregrounds import COMPONENTS, Foregrounds
+from gailc.galaxy.foregrounds import COMPONENTS, Foregrounds, RandomFields, lognormal
 from gailc.galaxy.seds import cmb_per_rj
 from gailc.sim.simulator import foreground_model
 from gailc.sky.instruments import INSTRUMENTS

@@ -10,8 +10,8 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from .errors import MAX_SEED, InputError, check_count, log, unknown
-from .ilc.cells import Bin
 from .ilc.costs import CostSpec, Spectra
+from .ilc.layout import Bin
 from .ilc.needlets import Needlets
 from .ilc.paper_ga import PAPER_RATES, PaperGA, checked_rates
 from .ilc.recipe import Recipe

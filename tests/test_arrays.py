@@ -1,5 +1,6 @@
 """Arrays as people hold them: each gives the sky of tidy ones, or an error that names the cause."""
 
+import json
 from dataclasses import asdict, replace
 
 import astropy.units as u
@@ -252,17 +253,15 @@ def test_mistaken_descriptions_are_named(settings, message):
         with_band(MAPS[1], **settings)
 
 
-@pytest.mark.parametrize("factor", [1e-3, 1e3])
-def test_a_comparison_map_in_the_wrong_unit_is_named(factor):
-    band, resolution = Band("a", 1.0, freq_ghz=30), TIDY.resolution
-    right, wrong = (reduce_band(f * MAPS[0], band, resolution) for f in (1, factor))
+@pytest.mark.parametrize("unit", ["nK", "mK"])
+def test_a_comparison_map_in_the_wrong_unit_is_named(unit, tmp_path):
+    hp.write_map(tmp_path / "a.fits", MAPS[0], column_units="uK", dtype=float)
+    entry = {"file": "a.fits", "fwhm_deg": 1}
+    spec = {"bands": [entry | {"freq_ghz": 30}] * 2}
+    spec["comparisons"] = [entry | {"name": "NILC", "unit": unit}]
+    (tmp_path / "sky.yaml").write_text(json.dumps(spec))
     with pytest.raises(InputError, match="NILC: The map is far too"):
-        Sky.from_reduced(
-            [band] * 2,
-            lambda *_: [right] * 2,
-            resolution,
-            comparisons={"SMICA": right, "NILC": wrong},
-        )
+        gailc.load_sky(tmp_path / "sky.yaml")
 
 
 @pytest.mark.parametrize("field", "TEB")

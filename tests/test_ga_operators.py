@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from gailc import InputError, algorithm, ga
-from gailc.ga.engine import selection
-from gailc.ga.engine import packing, product, screen, stream, survival, variation
+from gailc.ga.engine import packing, product, screen, selection, stream, survival, variation
 
 
 def agrees(counts, probabilities):

@@ -13,7 +13,7 @@ from other_skies import observe, slope
 import gailc
 from gailc import InputError, Needlets, harmonics
 from gailc.galaxy import seds
-from gailc.ilc import patches
+from gailc.ilc.local_fit import FAINT, Tiles
 from gailc.ilc.needlets import cosine_windows, default_peaks, fewest_modes
 from gailc.ilc.transfer import transfer
 
@@ -90,14 +90,14 @@ def test_patches_equal_a_literal_sum_over_pixels(nside, fraction):
     rng = np.random.default_rng(0)
     maps, u = rng.normal(size=(3, 12 * 32**2)), rng.random(12 * 32**2)
     brightness = np.exp(rng.normal(size=12 * nside**2))
-    tiles = patches.Tiles.of(np.eye(3), maps, u, 32).pooled(nside)
+    tiles = Tiles.of(np.eye(3), maps, u, 32).pooled(nside)
     covariance, seen = tiles.patches(fraction, brightness)
 
     centres = harmonics.directions(nside)
     tile_of = hp.vec2pix(nside, *harmonics.directions(32))
     for tile in (0, 100, 400, 767):
         kernel = np.exp((centres[:, tile] @ centres - 1) / fraction)
-        kernel *= np.minimum(1, max(brightness[tile], patches.FAINT) / brightness)
+        kernel *= np.minimum(1, max(brightness[tile], FAINT) / brightness)
         counts = kernel[tile_of] * u
         assert np.allclose(covariance[tile], maps * counts @ maps.T / counts.sum(), atol=2e-3)
         assert seen[tile] == pytest.approx(counts.mean() ** 2 / np.mean(counts**2), rel=3e-3)

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
 
 import healpy as hp
@@ -20,7 +21,7 @@ from hypothesis import example, given, strategies
 import gailc
 from gailc import InputError
 from gailc.cli import main
-from gailc.io import atomic, ledger, tables
+from gailc.io import ledger
 from gailc.io.healpix import read_map
 from gailc.output import products, saving
 from gailc.paper.outputs import to_latex, to_markdown
@@ -249,10 +250,10 @@ def test_what_a_killed_writer_left_is_removed_but_not_what_a_live_one_holds(tmp_
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code, tmp_path], **pipes) as writer:
         writer.stdout.readline()
-        atomic.write_text(tmp_path / "a.txt", "")
+        files.write_text(tmp_path / "a.txt", "")
         assert len(names_in(tmp_path)) == 2
         writer.send_signal(signal.SIGKILL)
-    atomic.write_text(tmp_path / "a.txt", "")
+    files.write_text(tmp_path / "a.txt", "")
     assert names_in(tmp_path) == ["a.txt"]
 
 
@@ -287,7 +288,7 @@ def test_any_text_comes_back_from_a_header(text):
 
 
 def test_a_carriage_return_stays_in_its_cell():
-    text = tables.to_csv([{"band": "a\rb", "weight": 1}])
+    text = files.to_csv([{"band": "a\rb", "weight": 1}])
     assert list(csv.reader(io.StringIO(text, newline=""))) == [["band", "weight"], ["a\rb", "1"]]
 
 

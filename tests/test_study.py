@@ -16,6 +16,7 @@ from gailc import InputError, ga, parallel
 from gailc.galaxy import galaxy
 from gailc.ilc.paper_ga import PaperGA
 from gailc.ilc.recipe import Recipe
+from gailc.paper.notebook import dask_executor
 from gailc.sim import ensemble
 from gailc.sim.ensemble import run_ensemble
 from gailc.sim.study import ARRAYS, read_record, sky_path

@@ -12,8 +12,7 @@ from other_skies import cmb_spectra, gaussian_alm, observe
 import gailc
 from gailc import InputError, harmonics
 from gailc.galaxy import galaxy
-from gailc.sim.debiasing import Powers, covariances
-from gailc.sim.tensors import fit_r
+from gailc.sim.debiasing import Powers, covariances, fit_r
 from gailc.sim.twins import Twins
 from gailc.sky.masked import MaskedSpectrum
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -48,29 +49,20 @@ def checked(cost: Cost, name: str | None = None, rows: str = "vector") -> Cost:
         return cost
     if not callable(cost):
         raise InputError(f"The cost must be a function of a batch of {rows}s, not {cost!r}.")
-    if isinstance(cost, _Checked):
-        return cost
-    return _Checked(cost, name or name_of(cost), rows)
+    return partial(_checked_costs, cost, name or name_of(cost), rows)
 
 
-class _Checked(NamedTuple):
-    cost: Cost
-    name: str
-    rows: str
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        subject = f"The cost function {self.name}"
-        costs = call_users(subject, self.cost, x)
-        if costs.shape != (len(x),) or costs.dtype.kind not in "fiub":
-            raise InputError(
-                f"{subject} must return one real number for each {self.rows}, "
-                f"shape ({len(x)},), but gave {costs.dtype} of shape {costs.shape}. Reduce with axis=1."
-            )
-        if not costs.min() > -np.inf:
-            raise InputError(
-                f"{subject} returned NaN or -inf. To rule a {self.rows} out, return +inf."
-            )
-        return np.array(costs, float)
+def _checked_costs(cost: Cost, name: str, rows: str, x: np.ndarray) -> np.ndarray:
+    subject = f"The cost function {name}"
+    costs = call_users(subject, cost, x)
+    if costs.shape != (len(x),) or costs.dtype.kind not in "fiub":
+        raise InputError(
+            f"{subject} must return one real number for each {rows}, "
+            f"shape ({len(x)},), but gave {costs.dtype} of shape {costs.shape}. Reduce with axis=1."
+        )
+    if not costs.min() > -np.inf:
+        raise InputError(f"{subject} returned NaN or -inf. To rule a {rows} out, return +inf.")
+    return np.array(costs, float)
 
 
 def call_users(subject: str, function: Callable[..., Any], *arguments: Any) -> np.ndarray:
@@ -96,15 +88,8 @@ def on_axes(cost: Cost, origin: np.ndarray, axes: np.ndarray) -> Cost:
     if isinstance(cost, Quadratic):
         matrix, offset = cost.factor[:, :-1], cost.factor[:, -1]
         return Quadratic.of(matrix @ axes.T, matrix @ origin + offset)
-    if isinstance(cost, _Shifted):
-        return _Shifted(cost.cost, cost.origin + origin @ cost.axes, axes @ cost.axes)
-    return _Shifted(cost, origin, axes)
+    return partial(_shifted, cost, origin, axes)
 
 
-class _Shifted(NamedTuple):
-    cost: Cost
-    origin: np.ndarray
-    axes: np.ndarray
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self.cost(self.origin + x @ self.axes)
+def _shifted(cost: Cost, origin: np.ndarray, axes: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return cost(origin + x @ axes)

@@ -12,8 +12,7 @@ import numpy as np
 
 from .. import harmonics
 from ..errors import MAX_NSIDE, MAX_SEED, InputError, check_count
-from .clouds import RandomFields, lognormal
-from .foregrounds import Foregrounds
+from .foregrounds import Foregrounds, RandomFields, lognormal
 
 MAX_VARIATION = 20
 

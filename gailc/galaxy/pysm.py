@@ -7,8 +7,7 @@ import numpy as np
 
 from .. import harmonics
 from . import seds
-from .clouds import RandomFields, lognormal
-from .foregrounds import Foregrounds
+from .foregrounds import Foregrounds, RandomFields, lognormal
 
 FILES = [
     *(f"check1therm_{freq}p0_64.fits" for freq in (30, 100, 353)),

@@ -9,8 +9,7 @@ import numpy as np
 
 from .. import harmonics
 from . import seds
-from .clouds import RandomFields, lognormal
-from .foregrounds import Foregrounds
+from .foregrounds import Foregrounds, RandomFields, lognormal
 from .milky_way import galaxy
 from .seds import T_CMB, cmb_per_rj
 

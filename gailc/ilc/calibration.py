@@ -18,10 +18,10 @@ from ..sky.checks import check_units, check_whole
 from ..sky.resolution import PAPER_LMAX
 from ..sky.sky import Sky
 from . import faults
-from .cells import Bin, Layout
+from .cells import CellDomain
+from .layout import Bin, Layout
 from .needlets import NeedletDomain
 from .probe import GROSS, SIGMAS, Nulled, Probe, probed_pixels, reach_in
-from .problems import CellDomain
 
 Domain = CellDomain | NeedletDomain
 RESTRAINTS = (0.0125, 0.025, 0.05, 0.1, 0.2, 0.4)

@@ -1,179 +1,159 @@
-"""Cutting a sky into cells, a multipole bin by a region each, and blending them back together."""
+"""The paper's way to split a sky: one set of weights in each cell, and so one problem for a solver."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from .. import ga
 from ..errors import InputError
-from ..parallel import cached_property
-from ..sky.resolution import Resolution
+from ..sky.sky import Sky
+from .costs import Term
+from .layout import Bin, Cell, CellReport, Fit, Layout, Pixels
+from .map_costs import ignores_size, pixel_cost, starting_variance
+from .space import Space, best_weights, whitened_space
+from .variances import VARIANCES, Filtered, Variance
 
-Bin = tuple[int, int]  # the first and the last multipole
-Pixels = Callable[[int], np.ndarray]  # a part of the sky, as a map of True and False at any Nside
-BLEND_DEG_TIMES_LMAX = 9 * 32  # regions are blended under the paper's beam, or a narrower one
-
-
-class CellReport(NamedTuple):
-    """How well a cell constrains its weights."""
-
-    bin: Bin
-    region: int | None
-    free_weights: int
-    effective_modes: float
-    # The fraction of the CMB's power that chance correlation removes, negative. It is one term of
-    # the bias: foregrounds and noise add power.
-    expected_bias: float
-
-
-class Fit(NamedTuple):
-    """Weights, as `Result.weights` describes them, and the cost that they reach."""
-
-    weights: Any
-    cost: float
+MODES_PER_WEIGHT = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
-    """The modes and pixels that one set of weights is fitted on."""
+class Problem:
+    """One cell's cost as a function of a batch of weight vectors, and the weights it allows."""
 
-    resolution: Resolution
-    bin: Bin
-    region: int | None
-    pixel_weight: np.ndarray | None  # sums to 1; None for the even full sky
-
-    def __str__(self) -> str:
-        region = "" if self.region is None else f" of region {self.region}"
-        return f"ℓ = {self.bin[0]} to {self.bin[1]}{region}"
-
-    @cached_property
-    def selected(self) -> np.ndarray:
-        """Which modes lie in the bin."""
-        return _in_bin(self.resolution, self.bin)
-
-    @cached_property
-    def sky_fraction(self) -> float:
-        return sky_fraction(self.pixel_weight)
+    cost: ga.Cost
+    constraints: np.ndarray  # constraints @ w = (1, 0, …)
+    space: Space  # whitened by the cost's quadratic part, or else by the variance
+    quadratic_best: np.ndarray  # the weights that minimise that part
+    quadratic_least: float  # and its value there
+    cell: Cell
+    ignores_size: bool = False  # moments alone, which amplified noise would satisfy
 
     @property
-    def effective_modes(self) -> float:
-        return self.sky_fraction * int(self.selected.sum())
+    def is_quadratic(self) -> bool:
+        return isinstance(self.cost, ga.Quadratic)
 
 
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """A recipe's bins, regions and mask at one resolution. None where they are not used."""
+def _total(terms: list[tuple[float, ga.Cost]], weights: np.ndarray) -> np.ndarray:
+    return np.sum([factor * term(weights) for factor, term in terms], axis=0)
 
-    resolution: Resolution
-    bins: tuple[Bin, ...] | None = None
-    regions: np.ndarray | None = None  # (regions, pixels): shares that sum to 1 in every pixel
-    mask: np.ndarray | None = None  # from 0 to 1
 
-    def __post_init__(self) -> None:
-        if self.bins is not None:
-            _check_bins(self.bins, self.resolution.lmax)
+class CellDomain:
+    """One set of weights in each cell. `NeedletDomain` is the other way to split a sky."""
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The leading axes of the weights."""
-        return tuple(len(axis) for axis in (self.bins, self.regions) if axis is not None)
+    has_needlets = False
 
-    @property
-    def all_bins(self) -> tuple[Bin, ...]:
-        return self.bins or ((2, self.resolution.lmax),)
+    def __init__(
+        self, sky: Sky, layout: Layout, terms: Mapping[Term, float], constraints: np.ndarray
+    ) -> None:
+        self.sky, self.layout = sky, layout
+        factors: dict[Any, float] = {
+            term: factor for term, factor in terms.items() if term in VARIANCES
+        }
+        factors = factors or {starting_variance(terms): 1.0}  # any other cost starts from one
+        # The same cells and variances on another sky.
+        self.on = partial(CellDomain, layout=layout, terms=factors, constraints=constraints)
+        filtered: dict[object, dict[Filtered, float]] = {}
+        self.variances, self.constraints = [], []
+        for cell in layout.cells:
+            # A band that does not resolve the whole bin gets no weight in it.
+            unresolved = np.eye(len(sky.names))[sky.reach < cell.bin[1]]
+            rows = np.vstack([constraints, unresolved])
+            _check_modes(cell, free=len(sky.names) - len(rows))
+            if cell.bin not in filtered:
+                filtered[cell.bin] = {
+                    Filtered(sky, name, cell.selected): k for name, k in factors.items()
+                }
+            self.variances.append(Variance.of(cell, filtered[cell.bin], rows))
+            self.constraints.append(rows)
+        self._quadratics: dict[float, list[Problem]] = {}
 
-    @cached_property
-    def cells(self) -> list[Cell]:
-        """The cells, in the order of the weights."""
-        regions = [None] if self.regions is None else range(len(self.regions))
-        pixel_weights = {region: self._pixel_weight(region) for region in regions}
-        return [
-            Cell(self.resolution, multipoles, region, weight)
-            for multipoles in self.all_bins
-            for region, weight in pixel_weights.items()
+    def quadratics(self, restraint: float) -> list[Problem]:
+        """Each cell's problem with its variances alone."""
+        if restraint not in self._quadratics:
+            self._quadratics[restraint] = [
+                _quadratic(variance.root(restraint * self.sky.cmb_sed), constraints, variance.cell)
+                for variance, constraints in zip(self.variances, self.constraints, strict=True)
+            ]
+        return self._quadratics[restraint]
+
+    def solve(self, restraint: float, outcomes: Sequence[ga.Outcome] = ()) -> Fit:
+        """From each cell's search, or else the exact minimum of the variances."""
+        ends = [(outcome.x, outcome.cost) for outcome in outcomes]
+        ends = ends or [
+            (one.quadratic_best, one.quadratic_least) for one in self.quadratics(restraint)
         ]
+        weights, costs = zip(*ends, strict=True)
+        return Fit(np.reshape(weights, (*self.layout.shape, -1)), self.layout.total(costs))
 
-    def _pixel_weight(self, region: int | None) -> np.ndarray | None:
-        weight = np.ones(1) if self.regions is None else self.regions[region]
-        if self.mask is not None:
-            weight = weight * self.mask
-        if not weight.any():
-            raise InputError(
-                f"The mask leaves nothing of region {region}. In a mask, 1 means keep."
-            )
-        return weight / weight.sum() if np.ptp(weight) else None
-
-    def total(self, values: Sequence[float]) -> float:
-        """Sum a value for each cell over the bins, and average it over the regions by area."""
-        area = np.ones(1) if self.regions is None else self.regions.mean(axis=1)
-        return float((np.reshape(values, (-1, len(area))) @ area).sum())
-
-    def shares(self, pixels: Pixels) -> np.ndarray:
-        """Each region's share of these pixels."""
-        if self.regions is None:
-            return np.ones(1)
-        return self.regions.mean(axis=1, where=pixels(self.resolution.nside))
+    @property
+    def parts(self) -> tuple["CellDomain"]:
+        """Those that are fitted apart, and whose clean modes add up."""
+        return (self,)
 
     def combine(self, weights: np.ndarray, modes: np.ndarray) -> np.ndarray:
-        """The clean modes: each bin takes its own weights, then the regions are blended."""
-        by_cell = weights.reshape(len(self.all_bins), -1, len(modes))
-        if self.regions is not None and len(self.regions) > len(by_cell) * len(modes):
-            # It takes fewer transforms to blend the weights than to blend the regions' maps.
-            weight_maps = np.vstack([in_bin.T @ self.regions for in_bin in by_cell])
-            filtered = [modes * _in_bin(self.resolution, pair) for pair in self.all_bins]
-            return self._blend(weight_maps, np.vstack(filtered))
+        return self.layout.combine(weights, modes)
 
-        by_region = np.empty((by_cell.shape[1], modes.shape[1]))
-        for multipoles, in_bin in zip(self.all_bins, by_cell, strict=True):
-            selected = _in_bin(self.resolution, multipoles)
-            # Eq. 5: the clean sky is the weighted sum of the bands.
-            by_region[:, selected] = in_bin @ modes[:, selected]
-        return by_region[0] if self.regions is None else self._blend(self.regions, by_region)
+    def mean_weights(self, weights: np.ndarray, pixels: Pixels) -> dict[Bin, np.ndarray]:
+        """Each bin's weights, averaged over these pixels."""
+        bins = self.layout.all_bins
+        by_cell = weights.reshape(len(bins), -1, len(self.sky.names))
+        return dict(zip(bins, self.layout.shares(pixels) @ by_cell, strict=True))
 
-    def _blend(self, factors: np.ndarray, modes: np.ndarray) -> np.ndarray:
-        """The modes of the sum of these fields, each times its map of factors.
+    def problems(self, terms: Mapping[Term, float], restraint: float) -> list[Problem]:
+        """Each cell's problem with the whole cost."""
+        if all(term in VARIANCES for term in terms):
+            return self.quadratics(restraint)
+        problems = []
+        for quadratic, variance in zip(self.quadratics(restraint), self.variances, strict=True):
+            if restraint and len(quadratic.space.axes):
+                pinned = np.vstack(
+                    [quadratic.constraints, _same_response(quadratic, self.sky.cmb_sed)]
+                )
+                quadratic = _quadratic(
+                    variance.root(restraint * self.sky.cmb_sed), pinned, quadratic.cell
+                )
+            parts = [(1.0, quadratic.cost)] if any(term in VARIANCES for term in terms) else []
+            for term, factor in terms.items():
+                if term not in VARIANCES:
+                    parts.append((factor, pixel_cost(term, self.sky, quadratic.cell)))
+            problems.append(
+                replace(quadratic, cost=partial(_total, parts), ignores_size=ignores_size(terms))
+            )
+        return problems
 
-        An edge spreads large scales over all ℓ. Dividing out a wide beam would amplify that.
-        """
-        widest = BLEND_DEG_TIMES_LMAX / self.resolution.lmax
-        seen = replace(self.resolution, beam_deg=min(self.resolution.beam_deg, widest))
-        return seen.to_modes(np.einsum("fp,fp->p", factors, seen.to_maps(modes)))
-
-
-def sky_fraction(weight: np.ndarray | None) -> float:
-    """The fraction of the sky that evenly weighted pixels would need for the same variance."""
-    if weight is None:
-        return 1.0
-    return float(weight.mean() ** 2 / np.mean(weight**2)) if weight.any() else 0.0
-
-
-def _in_bin(resolution: Resolution, multipoles: Bin) -> np.ndarray:
-    return (multipoles[0] <= resolution.ells) & (resolution.ells <= multipoles[1])
-
-
-def as_bins(bins: Sequence[Bin]) -> tuple[Bin, ...]:
-    with suppress(TypeError, ValueError):
-        pairs = tuple((float(first), float(last)) for first, last in bins)
-        if all(first.is_integer() and last.is_integer() for first, last in pairs):
-            return tuple((int(first), int(last)) for first, last in pairs)
-    raise InputError(
-        f"bins must be (first, last) pairs of whole numbers, such as [(2, 16), (17, 32)]; not {bins!r}."
-    )
+    def reports(self, restraint: float) -> tuple[CellReport, ...]:
+        reports = []
+        for quadratic, variance in zip(self.quadratics(restraint), self.variances, strict=True):
+            cell, free = quadratic.cell, len(quadratic.space.axes)
+            bias = variance.expected_bias(quadratic.space)
+            reports.append(CellReport(cell.bin, cell.region, free, cell.effective_modes, bias))
+        return tuple(reports)
 
 
-def _check_bins(bins: tuple[Bin, ...], lmax: int) -> None:
-    starts = [first for first, _ in bins] + [lmax + 1]
-    expected = [2] + [last + 1 for _, last in bins]
-    if starts != expected or starts != sorted(set(starts)):
+def _quadratic(root: np.ndarray, constraints: np.ndarray, cell: Cell) -> Problem:
+    space = whitened_space(root, constraints)
+    best = best_weights(root, space)
+    cost = ga.Quadratic.of(root.T, np.zeros(root.shape[1]))
+    return Problem(cost, constraints, space, best, float(cost(best)), cell)
+
+
+def _same_response(quadratic: Problem, cmb_sed: np.ndarray) -> np.ndarray:
+    """A constraint that keeps any cost from cancelling more CMB than the restrained weights do.
+
+    Those weights, v, minimise wᵀAw + ε²|w|². So a step u away from them changes the map by
+    something whose product with v's map is -ε² u·v. With u·v = 0 it holds none of that map's CMB.
+    """
+    v = quadratic.quadratic_best * cmb_sed
+    return np.asarray(v - (v @ v) * cmb_sed)
+
+
+def _check_modes(cell: Cell, free: int) -> None:
+    if cell.effective_modes < MODES_PER_WEIGHT * free:
         raise InputError(
-            f"bins must be (first, last) pairs that cover ℓ = 2 to {lmax} in order, each ℓ once, "
-            f"such as [(2, {lmax // 2}), ({lmax // 2 + 1}, {lmax})]; not {list(bins)}."
+            f"The cell {cell} has {cell.effective_modes:.0f} effective modes for {free} free weights. "
+            f"With under {MODES_PER_WEIGHT} a weight the fit removes the CMB itself: widen the bin, "
+            "region or mask, or use fewer bands."
         )
-
-
-def effective_modes(power: np.ndarray) -> float:
-    """How many equal modes would measure a variance as well as modes with this power at each ℓ."""
-    count = 2 * np.arange(len(power)) + 1
-    return float((count @ power) ** 2 / (count @ power**2)) if power.any() else 0.0

@@ -15,11 +15,10 @@ from ..errors import MAX_SEED, InputError, check_count, log
 from ..parallel import cached_property
 from ..sky.resolution import Resolution
 from ..sky.sky import Inputs, Sky
-from .cells import Bin, Layout, as_bins
 from .costs import CostSpec, Spectra, Term, describe, spectra_of, terms_of
+from .layout import Bin, Layout, as_bins, as_mask, as_regions, shares_of
 from .needlets import Needlets
 from .paper_ga import PaperGA
-from .regions import as_mask, as_regions, shares_of
 from .solvers import Solver, solver_for
 from .variances import VARIANCES
 

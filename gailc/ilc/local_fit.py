@@ -1,5 +1,7 @@
 """The weights of one needlet scale in one region: SS-ILC's, then refined in ever smaller patches.
 
+A patch's covariance is an average over its neighbourhood, held on a coarse RING grid of *tiles*.
+
 Weights are held as `x @ basis`, with x[0] = 1. The first row of the basis obeys the constraints.
 The others give maps that hold no CMB and are orthonormal on the full sky, so the covariances here
 are well conditioned although the bands' own is not.
@@ -9,19 +11,115 @@ free weight. So each patch moves the weights only by the share of its gain that 
 explain (James & Stein 1961). Where the CMB outshines what is left, the wide patches' weights stay.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
+import healpy as hp
 import numpy as np
+from scipy import sparse
 
-from .cells import sky_fraction
-from .patches import Tiles, interpolate
+from .. import harmonics
+from .layout import sky_fraction
 
 CAUTION = 1.5  # a gain must be this many times what chance gives, before it counts at all
 SHRINK = 4  # each size of patch has this many times fewer modes than the last
 TILES_PER_PATCH = 8  # at least, as far as these grids allow
 TILE_NSIDES = (8, 16, 32)
 WIDE, WIDE_NSIDE = 0.25, 4  # a patch over more of the sky than this makes do with coarser tiles
+BATCH = 2**13  # pixels handled at a time, so that they stay in the processor's cache
+TILES_AT_ONCE = 8  # a block of this many tiles on a side shares one list of neighbours
+KERNEL_REACH = 8.0  # a patch may end once its Gaussian has fallen by this many factors of e
+FAINT = 1.5  # tiles within this factor of the median brightness count as equally faint
+SINGLE = np.float32
+
+
+class Tiles(NamedTuple):
+    """Means over the pixels of each tile, where pixel p counts u_p times."""
+
+    products: np.ndarray  # (tiles, maps, maps): of u times the product of two maps
+    area: np.ndarray  # of u
+    area_squared: np.ndarray  # of u²
+
+    @classmethod
+    def of(cls, mixing: np.ndarray, maps: np.ndarray, u: np.ndarray, nside: int) -> "Tiles":
+        """For the maps `mixing @ maps`."""
+        inside = _children(nside, harmonics.nside_of(maps))
+        products = np.empty((len(inside), len(mixing), len(mixing)))
+        step = max(1, BATCH // inside.shape[1])
+        for first in range(0, len(inside), step):
+            pixels = inside[first : first + step]
+            values = mixing @ maps.take(pixels.ravel(), axis=1)
+            values = values.reshape(-1, *pixels.shape) * np.sqrt(u[pixels])
+            products[first : first + step] = values.transpose(1, 0, 2) @ values.transpose(1, 2, 0)
+        counted = u[inside]
+        return cls(products / inside.shape[1], counted.mean(axis=1), (counted**2).mean(axis=1))
+
+    @property
+    def nside(self) -> int:
+        return harmonics.nside_of(self.area)
+
+    def pooled(self, nside: int) -> "Tiles":
+        """The same on a coarser grid."""
+        if nside == self.nside:
+            return self
+        inside = _children(nside, self.nside)
+        return Tiles(*(values[inside].mean(axis=1) for values in self))
+
+    def mean(self, emphasis: np.ndarray | None = None) -> np.ndarray:
+        """The covariance over all the tiles, each with its `emphasis`."""
+        emphasis = np.ones(len(self.area)) if emphasis is None else emphasis
+        return np.tensordot(emphasis, self.products, 1) / (emphasis @ self.area)
+
+    def brightness(self) -> np.ndarray:
+        """Each tile's foreground power over the median tile's. An empty tile counts as brightest.
+
+        The first map is left out. The others hold no CMB, so the CMB cannot sway this. Their power
+        is measured against their covariance in the faint tiles, which a few passes pick out.
+        """
+        seen = self.area > 1e-3 * self.area.max()
+        power = np.ones(len(seen))
+        for _ in range(5):
+            faint = self.mean(seen / np.maximum(power, 1) ** 2)
+            metric = np.zeros_like(faint)
+            metric[1:, 1:] = np.linalg.pinv(faint[1:, 1:], hermitian=True)
+            power[seen] = np.tensordot(self.products, metric)[seen] / self.area[seen]
+            power = (power / np.median(power[seen])).clip(1e-3)
+        power[~seen] = power.max()
+        return power
+
+    def patches(
+        self, patch_fraction: float, brightness: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The covariance in a Gaussian patch about each tile, and the sky fraction that it rests on.
+
+        A neighbour that is brighter than the tile counts less in proportion. Otherwise the far
+        tail of a patch, where it touches the Galactic plane, would outweigh all the rest.
+        """
+        count, maps, _ = self.products.shape
+        row, column = np.triu_indices(maps)
+        summands = np.column_stack([self.area, self.products[:, row, column]])
+        sums, squares = np.empty_like(summands), np.empty(count)
+
+        # The kernel exp[(cos θ - 1) / f] averages as well as an even patch over a fraction f of the
+        # sky. Single precision serves for it, though not for the products.
+        towards = harmonics.directions(self.nside).T
+        centres = np.column_stack([towards, -np.ones(count)]).astype(SINGLE) / patch_fraction
+        neighbours = np.column_stack([towards, np.ones(count)]).astype(SINGLE)
+        ceiling, glare = np.log([brightness.clip(FAINT), brightness]).astype(SINGLE)
+        radius = np.arccos(max(-1, 1 - KERNEL_REACH * patch_fraction))
+        for block, near in _blocks(self.nside, radius):
+            kernel = np.minimum(ceiling[block, None] - glare[near], 0)
+            kernel += centres[block] @ neighbours[near].T
+            np.exp(np.maximum(kernel, -30, out=kernel), out=kernel)  # less is slow to square
+            sums[block] = kernel.astype(float) @ summands[near]
+            squares[block] = np.square(kernel, out=kernel) @ self.area_squared[near].astype(SINGLE)
+
+        area = sums[:, 0].clip(1e-30)
+        covariance = np.empty_like(self.products)
+        covariance[:, row, column] = covariance[:, column, row] = sums[:, 1:] / area[:, None]
+        return covariance, area**2 / squares.clip(1e-30) / count
 
 
 class Level(NamedTuple):
@@ -115,3 +213,50 @@ def _best_step(covariance: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.nd
     step = np.zeros_like(x)
     step[:, 1:] = -np.linalg.solve(curvature, slope)[:, :, 0]
     return step, -(step[:, 1:] * slope[:, :, 0]).sum(axis=1)
+
+
+def _blocks(nside: int, radius: float) -> Iterator[tuple[np.ndarray, np.ndarray | slice]]:
+    """Compact blocks of tiles, each with all the tiles within `radius` of it."""
+    towards = harmonics.directions(nside).T
+    coarse = max(1, nside // TILES_AT_ONCE)
+    for centre, block in zip(harmonics.directions(coarse).T, _children(coarse, nside), strict=True):
+        closeness = towards @ centre
+        reach = radius + np.arccos(closeness[block].min())
+        yield block, np.flatnonzero(closeness >= np.cos(reach)) if reach < np.pi else slice(None)
+
+
+def interpolate(values: np.ndarray, nside: int) -> np.ndarray:
+    """From (tiles, …) to a finer grid. Weights that obey the constraints still do afterwards."""
+    coarse = harmonics.nside_of(values.T)
+    if coarse == nside:
+        return values
+    return np.concatenate([matrix @ values for _, matrix in _bilinear(coarse, nside)])
+
+
+def weighted_sum(weights: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    """Eq. 5 in each pixel, for weights (bands, tiles) on a coarser grid than the maps."""
+    by_tile, total = np.ascontiguousarray(weights.T), np.empty(maps.shape[1])
+    for batch, matrix in _bilinear(harmonics.nside_of(weights), harmonics.nside_of(maps)):
+        total[batch] = np.einsum("pb,bp->p", matrix @ by_tile, maps[:, batch])
+    return total
+
+
+@lru_cache(maxsize=16)
+def _bilinear(coarse: int, fine: int) -> list[tuple[slice, sparse.csr_array]]:
+    """For each batch of fine pixels, the matrix that mixes the four nearest coarse ones."""
+    matrices = []
+    for first in range(0, 12 * fine**2, BATCH):
+        pixels = np.arange(first, min(first + BATCH, 12 * fine**2))
+        tiles, shares = hp.get_interp_weights(coarse, *hp.pix2ang(fine, pixels))
+        starts = np.arange(0, tiles.size + 1, 4, dtype=np.int32)
+        entries = (shares.T.ravel(), tiles.T.astype(np.int32).ravel(), starts)
+        matrix = sparse.csr_array(entries, shape=(len(pixels), 12 * coarse**2))
+        matrices.append((slice(first, first + BATCH), matrix))
+    return matrices
+
+
+@lru_cache(maxsize=32)
+def _children(coarse: int, fine: int) -> np.ndarray:
+    """The fine pixels inside each coarse one: (coarse pixels, pixels in each), all RING."""
+    nested = hp.nest2ring(fine, np.arange(12 * fine**2)).reshape(12 * coarse**2, -1)
+    return nested[hp.ring2nest(coarse, np.arange(12 * coarse**2))]

@@ -16,12 +16,16 @@ from ..ga.costs import name_of
 from ..ga.engine.jit import compiled
 from ..parallel import check_cancelled
 from ..sky.sky import Sky
-from .cells import Cell
+from .layout import Cell
 
 MapCost = Callable[..., np.ndarray]  # a batch of n clean skies -> n costs
 Form = Literal["maps", "whitened", "alm", "cl"]
 FORMS = ("maps", "whitened", "alm", "cl")
 BATCH_VALUES = 2**16  # clean skies are made this many numbers at a time, to stay in the cache
+# name -> coefficients of skewness² and of excess kurtosis²
+MOMENT_COSTS = {"skewness": (1.0, 0.0), "kurtosis": (0.0, 1.0), "negentropy": (1 / 12, 1 / 48)}
+WHITENED = "whitened_"  # before a name: the same cost of the whitened map
+PIXEL_COSTS = tuple(prefix + name for prefix in ("", WHITENED) for name in (*MOMENT_COSTS, "huber"))
 
 
 @dataclass(frozen=True)
@@ -119,12 +123,6 @@ def _modes_in(cell: Cell, sky: Sky) -> np.ndarray:
     white = harmonics.synthesise(sky.modes / sky.cmb_sigma, nside)
     masked = white * np.sqrt(npix * cell.pixel_weight)
     return harmonics.adjoint(masked * 4 * np.pi / npix, lmax) * sky.cmb_sigma
-
-
-# name -> coefficients of skewness² and of excess kurtosis²
-MOMENT_COSTS = {"skewness": (1.0, 0.0), "kurtosis": (0.0, 1.0), "negentropy": (1 / 12, 1 / 48)}
-WHITENED = "whitened_"  # before a name: the same cost of the whitened map
-PIXEL_COSTS = tuple(prefix + name for prefix in ("", WHITENED) for name in (*MOMENT_COSTS, "huber"))
 
 
 def pixel_cost(term: str | MapCost, sky: Sky, cell: Cell) -> ga.Cost:

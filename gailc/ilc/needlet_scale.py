@@ -10,12 +10,10 @@ from .. import harmonics
 from ..errors import InputError, naming
 from ..parallel import cached_property, check_cancelled
 from ..sky.sky import Sky
-from . import shrinkage
-from .cells import Bin, CellReport, Layout, effective_modes, sky_fraction
-from .local_fit import TILE_NSIDES, LocalFit
-from .patches import interpolate, weighted_sum
+from .layout import Bin, CellReport, Layout, effective_modes, sky_fraction
+from .local_fit import TILE_NSIDES, LocalFit, interpolate, weighted_sum
 from .space import best_weights, compress, whitened_space
-from .variances import Filtered
+from .variances import Filtered, shrinkage_prior
 
 AMPLE_MODES_PER_WEIGHT = 15  # in the default's smallest patch, and at least in a window or region
 ELL_PER_NSIDE = 2.4  # above the usual 2: only a small correction passes through the pixels
@@ -207,7 +205,7 @@ class Scale:
         modes = effective_modes(self.window**2) * sky_fraction(u)
         data = self._maps * np.sqrt(modes * u / u.sum())
         weight = modes * self.window**2 / _total(self.window**2)
-        root = shrinkage.prior(self.sky, self.bands, data, weight, self.constraints[:, self.bands])
+        root = shrinkage_prior(self.sky, self.bands, data, weight, self.constraints[:, self.bands])
         share = self.terms["shrunk_variance"] * _total(self.window**2) / _total(self._cmb_power)
         return root * np.sqrt(share / modes)
 

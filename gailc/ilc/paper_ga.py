@@ -11,7 +11,7 @@ from .. import ga
 from ..errors import InputError, check_count, unknown
 from ..sky.instruments import INSTRUMENTS
 from ..sky.sky import Sky
-from .problems import Problem
+from .cells import Problem
 from .space import Space
 
 PAPER_RATES = tuple(i / 2000 for i in range(128))  # 0 to 6.35% in steps of 0.05%

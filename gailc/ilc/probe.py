@@ -18,7 +18,7 @@ from .. import harmonics
 from ..sky.resolution import PAPER_LMAX
 from ..sky.sky import Sky
 from ..sky.theory import theory_cl
-from .cells import Bin
+from .layout import Bin
 
 HIGH_LATITUDE_DEG = 30.0  # bands are compared beyond it
 SIGMAS = 4.0  # a smaller departure may be chance

@@ -12,12 +12,12 @@ from ..errors import InputError
 from ..parallel import one_blas_thread
 from ..sky.sky import Sky
 from .calibration import Domain, Guard
+from .cells import CellDomain
 from .choices import Choices
 from .costs import constraints_for
+from .layout import check_frame, labels_of
 from .needlets import NeedletDomain, check_memory
 from .paper_ga import PaperSearch
-from .problems import CellDomain
-from .regions import check_frame, labels_of
 from .result import Result
 from .solvers import known, solver_for
 

@@ -13,9 +13,9 @@ from ..parallel import cached_property
 from ..sky.sky import Sky
 from ..sky.units import map_in_uk
 from .calibration import Domain, Guard
-from .cells import CellReport, Layout
 from .choices import Choices
 from .costs import LostFunction
+from .layout import CellReport, Layout
 from .probe import probed_pixels
 from .solvers import Analytic, solver_for
 from .transfer import transfer

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,8 +18,8 @@ from ..ga.costs import name_of
 from ..ga.paper import OPERATORS
 from ..ga.restarts import check_settings
 from ..sky.sky import Sky
+from .cells import Problem
 from .paper_ga import PaperGA
-from .problems import Problem
 from .space import Space
 
 FUNCTION = "function "  # comes before the name of a user's own function, where that is stored
@@ -55,9 +55,10 @@ class GA:
         if not problem.ignores_size:
             return partial(self._run, cost, space.weights, start, radius)
         # Far from the least variance lies amplified noise, which is as Gaussian as any CMB.
-        ball = _Ball(space, TETHER * math.sqrt(problem.quadratic_least))
-        radius = ball.radius / math.sqrt(len(start))
-        return partial(self._run, partial(ball.evaluate, problem.cost), ball.weights, start, radius)
+        tether = TETHER * math.sqrt(problem.quadratic_least)
+        to_weights = partial(_within_ball, space, tether)
+        cost = partial(_cost_of, problem.cost, to_weights)
+        return partial(self._run, cost, to_weights, start, tether / math.sqrt(len(start)))
 
     def _run(
         self,
@@ -85,19 +86,14 @@ def search_box(problem: Problem) -> tuple[ga.Cost, Space, float]:
     return ga.on_axes(problem.cost, *space), space, radius
 
 
-class _Ball(NamedTuple):
-    """The part of a space that lies within `radius` of its origin."""
+def _within_ball(space: Space, radius: float, x: np.ndarray) -> np.ndarray:
+    """A length r is folded to R sin(r / R), which leaves a smooth cost smooth at the ball's edge."""
+    length = np.linalg.norm(x, axis=-1, keepdims=True)
+    return space.weights(x * np.sinc(length / (np.pi * radius)))
 
-    space: Space
-    radius: float
 
-    def weights(self, x: np.ndarray) -> np.ndarray:
-        """A length r is folded to R sin(r / R), which leaves a smooth cost smooth at the edge."""
-        length = np.linalg.norm(x, axis=-1, keepdims=True)
-        return self.space.weights(x * np.sinc(length / (np.pi * self.radius)))
-
-    def evaluate(self, cost: ga.Cost, x: np.ndarray) -> np.ndarray:
-        return cost(self.weights(x))
+def _cost_of(cost: ga.Cost, to_weights: ga.Cost, x: np.ndarray) -> np.ndarray:
+    return cost(to_weights(x))
 
 
 @dataclass(frozen=True)
@@ -117,13 +113,11 @@ class Analytic:
 
 def known(problem: Problem) -> Search:
     """The search that has nothing to look for: the cost is a variance, or no weight is free."""
-    best = problem.quadratic_best
-    cost = float(problem.cost(best[None])[0])
-    return partial(_given, ga.Outcome(best, cost, 0, converged=True, reason=Analytic.reason))
+    return partial(_evaluated, problem.cost, problem.quadratic_best)
 
 
-def _given(outcome: ga.Outcome, seed: np.random.SeedSequence) -> ga.Outcome:
-    return outcome
+def _evaluated(cost: ga.Cost, best: np.ndarray, seed: np.random.SeedSequence) -> ga.Outcome:
+    return ga.Outcome(best, float(cost(best[None])[0]), 0, converged=True, reason=Analytic.reason)
 
 
 Solver = GA | PaperGA | Analytic

@@ -6,6 +6,7 @@ how much of it they remove is how much they removed of the real one, whatever it
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..sky.reduction import Reduced
-from .atomic import cache_folder, fingerprint, read_arrays, sha256, write_arrays
+from .files import cache_folder, fingerprint, read_arrays, sha256, write_arrays
 
 # Each stands for the method too: raise it when `reduce_band` would refuse such a file, or give
 # other modes. Raising the second makes users download the presets again.

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from ..errors import InputError, log, naming
 from ..sky.theory import DATA
-from .atomic import cache_folder
+from .files import cache_folder
 from .healpix import read_map
 
 if TYPE_CHECKING:

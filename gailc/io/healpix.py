@@ -11,7 +11,7 @@ from astropy.io import fits
 
 from .. import harmonics
 from ..errors import MAX_FILE_NSIDE, MAX_NSIDE, InputError, unknown
-from ..ilc.regions import FrameUnknown
+from ..ilc.layout import FrameUnknown
 from ..sky.pixels import MAX_MISSING, too_much_missing
 from .fitstable import FitsName, FitsTable, find_column, open_table
 

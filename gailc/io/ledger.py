@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..errors import InputError
-from .atomic import replacing, sha256
+from .files import replacing, sha256
 
 LEDGER = ".gailc-files"
 

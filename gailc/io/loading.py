@@ -19,8 +19,8 @@ from ..sky.sky import Sky
 from ..sky.theory import DATA, FIELDS, check_theory, kinematic_quadrupole
 from ..sky.units import to_uk_cmb
 from . import downloads
-from .atomic import sha256
 from .cache import Record
+from .files import sha256
 from .fitstable import split_name
 from .healpix import MapFile, read_map, read_qu
 from .multipoles import read_theory

@@ -17,9 +17,9 @@ from ..ga.costs import name_of
 from ..ga.paper import OPERATORS, Operator
 from ..ilc.choices import Choices
 from ..ilc.costs import CostSpec
+from ..ilc.layout import latitude_zones
 from ..ilc.needlets import Needlets
 from ..ilc.recipe import Recipe
-from ..ilc.regions import latitude_zones
 from ..ilc.solvers import FUNCTION, settings_of, solver_for
 from ..sky.sky import Inputs
 from .healpix import SHARE, map_table, read_galactic, read_regions

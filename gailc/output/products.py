@@ -10,10 +10,10 @@ import numpy as np
 from astropy.io import fits
 
 from ..errors import InputError, log
-from ..ilc.cells import Bin
+from ..ilc.layout import Bin
 from ..ilc.result import Result
+from ..io.files import Rows
 from ..io.healpix import map_table
-from ..io.tables import Rows
 from ..sim.uncertainty import Uncertainty
 from ..sky.masked import MaskedSpectrum
 from ..sky.theory import dl_per_cl

@@ -14,9 +14,8 @@ from .. import __version__, plot
 from ..errors import InputError, log
 from ..ilc.result import Result
 from ..io import ledger, recipes
-from ..io.atomic import sha256, utf8
+from ..io.files import Rows, sha256, to_csv, utf8
 from ..io.recipes import RECIPE, RECIPE_MAPS, SkySettings, recipe_maps, recipe_yaml
-from ..io.tables import Rows, to_csv
 from ..sim.uncertainty import Uncertainty
 from ..sky.theory import FIELDS
 from . import products

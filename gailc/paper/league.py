@@ -10,9 +10,9 @@ from .. import harmonics
 from ..errors import InputError
 from ..ilc.choices import SINGLE_SET_LMAX
 from ..ilc.costs import CostSpec
+from ..ilc.layout import latitude_zones
 from ..ilc.paper_ga import PaperGA
 from ..ilc.recipe import Recipe
-from ..ilc.regions import latitude_zones
 from ..ilc.result import Result
 from ..ilc.solvers import GA
 from ..sim.ensemble import Source, run_ensemble

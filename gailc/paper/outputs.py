@@ -9,8 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..io import ledger
-from ..io.atomic import utf8
-from ..io.tables import Rows, to_csv
+from ..io.files import Rows, to_csv, utf8
 from ..plot import picture
 from .plotted import columns_to_csv, plotted_numbers
 

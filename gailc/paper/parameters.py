@@ -11,6 +11,10 @@ from .. import ga
 from ..errors import MAX_NSIDE, MAX_SEED, MAX_SKIES
 from ..io.settings import M, Model, validate
 
+PAPER = ga.Settings()
+MAX_RUNS = 10_000
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
 
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
@@ -20,7 +24,6 @@ def _not_a_flag(value: object) -> object:
 
 Count = Annotated[int, BeforeValidator(_not_a_flag)]
 Rate = Annotated[float, BeforeValidator(_not_a_flag)]
-PAPER = ga.Settings()
 
 
 def mutation_rates(rates: int, rate_step: float) -> list[float]:
@@ -60,10 +63,6 @@ def from_notebook(namespace: Mapping[str, Any], model: type[M]) -> M:
     injected = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters\n")]
     names = [*model.model_fields, *re.findall(r"^(\w+) = ", "".join(injected[-1:]), re.MULTILINE)]
     return validate({name: namespace[name] for name in names if name in namespace}, model)
-
-
-MAX_RUNS = 10_000
-_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
 
 class Instance(Model):

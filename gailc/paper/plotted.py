@@ -12,7 +12,7 @@ from matplotlib.container import BarContainer, Container, ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..io.tables import to_csv
+from ..io.files import to_csv
 from ..plot import NUMBERS
 
 Columns = Mapping[str, np.ndarray]

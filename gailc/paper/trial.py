@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from .. import ga
 from ..ga.engine.jit import compiled
-from ..io.atomic import fingerprint, read_arrays, write_arrays
+from ..io.files import fingerprint, read_arrays, write_arrays
 from ..parallel import run_all
 
 BOUND = 5.0

@@ -1,9 +1,12 @@
-"""What a clean map's spectrum holds besides the CMB. Spectra start at ℓ = 2.
+"""What a clean map's spectrum holds besides the CMB, and the r that it gives. Spectra start at ℓ = 2.
 
 Once the share of the CMB that the fit keeps is divided out, the spectrum is the CMB's, plus the
 noise's, plus that of the foregrounds that are left. The noise is known: it is drawn through the sky's
 own weights. The foregrounds are not, and come from twins. But weights pay for removing foregrounds
 with noise, so the sky's own noise says how hard its foregrounds are, beside each twin's.
+
+For r, the spectrum is lensing + r tensors + noise + foregrounds. In a bin with ν modes it is that model
+times χ²/ν. This likelihood holds however few the modes, and needs no covariance from the twins.
 """
 
 from typing import NamedTuple
@@ -11,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import harmonics
+from ..sky.theory import cosmic_variance, tensor_cl, theory_cl
 
 # On other Galaxies than the twins', ln(polarised foregrounds left / the twins') is about
 # UNDERSTATED × (1 + ln(PIVOT / ℓ)), where the second term is for ℓ < PIVOT. Each term is as unsure.
@@ -21,6 +25,9 @@ LEVEL_DOUBT = {"T": UNDERSTATED, "E": 0.7, "B": UNDERSTATED}
 PENALTY_SCATTER = 0.3  # between twins whose foregrounds are equally hard
 NO_POWER = 1e-300  # stands for a power of zero, so that we can take its logarithm
 CLEAR_DEPARTURE = 3.0  # standard errors, below which the sky is taken to follow the theory
+WIGGLE = 0.3  # the foregrounds' departure from a smooth spectrum in a bin, over their doubt there
+DRAWS = 2000  # of the noise and foregrounds, from their priors
+TRIED = 1e-4 * np.sinh(np.linspace(-7, 10, 600))  # r may be negative, so that 0 is found unbiased
 
 
 class Powers(NamedTuple):
@@ -87,3 +94,38 @@ def covariances(
         if (ratio - 1) ** 2 > CLEAR_DEPARTURE**2 * (weights @ usual @ weights):
             excess[weights > 0] = max(ratio, 0)
     return cleaning(excess), cosmic * np.outer(excess, excess)
+
+
+class TensorRatio(NamedTuple):
+    r: float
+    sigma: float
+
+
+def fit_r(powers: Powers, sky_fraction: float) -> TensorRatio:
+    """The median of r's posterior under a flat prior, and half of its central 68%."""
+    lmax = len(powers.theory) + 1
+    lensing, tensors = theory_cl(lmax, "B")[2:], tensor_cl(lmax)[2:]
+    # The theory says how much lensing there is. Any tensors in it are fitted afresh.
+    shapes = np.column_stack([lensing, tensors]) / powers.theory[:, None]
+    lensing *= np.linalg.lstsq(shapes, np.ones(len(shapes)))[0][0]
+
+    draws = np.random.default_rng(0).normal(size=(DRAWS, 3))
+    foregrounds = powers.foregrounds * np.exp(draws[:, :2] @ powers.foreground_doubts)
+    noise = powers.noise * np.exp(draws[:, 2:] * powers.noise_doubt)
+    bins = harmonics.log_bins(lmax)[:, 2:]
+    others = (lensing + noise + foregrounds) @ bins.T
+    measured = np.maximum(bins @ powers.measured, bins @ lensing / 10)  # a mask can take it below 0
+
+    wiggle = WIGGLE * bins @ (powers.foregrounds * np.hypot(*powers.foreground_doubts))
+    variance = bins**2 @ cosmic_variance(np.ones(lmax + 1))[2:] / sky_fraction
+    modes = 2 / (variance + (wiggle / np.median(others, axis=0)) ** 2)
+
+    def log_likelihood(r: float) -> float:
+        ratio = measured / np.maximum(others + r * (bins @ tensors), 1e-30)
+        return float(np.logaddexp.reduce((np.log(ratio) - ratio) @ modes / 2))
+
+    found = np.array([log_likelihood(r) for r in TRIED])
+    mass = np.exp(found - found.max()) * np.gradient(TRIED)
+    below = (mass.cumsum() - mass / 2) / mass.sum()
+    low, median, high = np.interp([0.1587, 0.5, 0.8413], below, TRIED)
+    return TensorRatio(float(median), float(high - low) / 2)

@@ -18,7 +18,7 @@ from ..ga.costs import name_of
 from ..ilc.paper_ga import PaperSearch
 from ..ilc.recipe import Plan
 from ..ilc.result import Result
-from ..io.atomic import fingerprint, write_text
+from ..io.files import fingerprint, write_text
 from ..parallel import one_blas_thread, run_all
 
 Run = tuple[int, float]  # a seed and a mutation rate

@@ -2,7 +2,7 @@
 
 import os
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
@@ -12,17 +12,16 @@ from numpy.typing import ArrayLike
 from .. import harmonics
 from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count, log
 from ..ilc.calibration import PRECISION, Domain
-from ..ilc.cells import sky_fraction
 from ..ilc.costs import spectra_of
+from ..ilc.layout import as_mask, check_frame, sky_fraction
 from ..ilc.probe import probed_pixels
 from ..ilc.recipe import Recipe
-from ..ilc.regions import as_mask, check_frame
 from ..ilc.result import Result
 from ..ilc.transfer import transfer
 from ..io.recipes import with_maps
 from ..sky.masked import MaskedSpectrum
 from ..sky.theory import cosmic_variance
-from . import debiasing, tensors
+from . import debiasing
 from .debiasing import Powers
 from .ensemble import run_ensemble
 from .simulator import SimulatedSky, draw_noise
@@ -51,12 +50,12 @@ class Uncertainty:
     field: str
     powers: Powers  # what `cl` was made from
 
-    def fit_r(self) -> tensors.TensorRatio:
+    def fit_r(self) -> debiasing.TensorRatio:
         """The tensor-to-scalar ratio and its error, marginalised over the foregrounds left."""
         if self.field != "B":
             raise InputError('r is fitted to B modes. Clean a sky with field="B".')
         fraction = sky_fraction(None if self.mask is None else self.mask**2)
-        return tensors.fit_r(self.powers, fraction / (1 + 1 / self.skies))  # as the twins are few
+        return debiasing.fit_r(self.powers, fraction / (1 + 1 / self.skies))  # as the twins are few
 
     @property
     def skies(self) -> int:
@@ -168,9 +167,7 @@ def _twins_recipe(result: Result) -> Recipe:
     """Twins have no gain errors, so they are given the sky's own remedy for them."""
     nulled = [] if result.gain_errors is None else [result.gain_errors]
     deproject = [*spectra_of(result.recipe.deproject or []), *nulled] or None
-    return Recipe(
-        **result.recipe.choices() | {"deproject": deproject, "restraint": result.restraint}
-    )
+    return replace(cast(Recipe, result.recipe), deproject=deproject, restraint=result.restraint)
 
 
 def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, np.ndarray]:

@@ -22,6 +22,8 @@ THEORIES = ("planck2018", "planck2015")
 THEORY_LMAX = 1024
 MAX_R = 1.0
 ALIKE = 0.15  # no BB is as near as this to EE at half of the multipoles
+BETA = 369.82 / 299_792.458  # Planck 2018's solar velocity, over c
+APEX_DEG = (264.021, 48.253)  # Galactic longitude and latitude
 
 
 @cache
@@ -103,10 +105,6 @@ def check_theory(
         )
     cl[:2] = 0
     return cl
-
-
-BETA = 369.82 / 299_792.458  # Planck 2018's solar velocity, over c
-APEX_DEG = (264.021, 48.253)  # Galactic longitude and latitude
 
 
 def kinematic_quadrupole(lmax: int, freq_ghz: float | None = None) -> np.ndarray:

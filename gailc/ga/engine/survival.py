@@ -10,6 +10,8 @@ import numpy as np
 
 from .jit import below, compilable, compiled, inlined
 
+DIGITS = 3  # bytes of each cost that the radix sort reads
+
 
 class Population(NamedTuple):
     """Chromosomes, shape (words, individuals), and their costs."""
@@ -45,9 +47,6 @@ def _copy(source: Population, target: Population, start: int | np.int64, count: 
         target.costs[start + i] = source.costs[i]
         for word in range(len(source.genes)):
             target.genes[word, start + i] = source.genes[word, i]
-
-
-DIGITS = 3  # bytes of each cost that the radix sort reads
 
 
 @inlined

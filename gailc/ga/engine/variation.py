@@ -13,6 +13,8 @@ import numpy as np
 from .jit import aligned_words, compiled, inlined
 from .stream import draw
 
+MAX_PATCH = 2**10  # words; a 16-bit random number can point at any of their genes
+
 
 @compiled
 def crossover(genes: np.ndarray, parents: np.ndarray, stream: np.ndarray) -> np.ndarray:
@@ -32,9 +34,6 @@ def crossover(genes: np.ndarray, parents: np.ndarray, stream: np.ndarray) -> np.
 def inherit(own: np.uint64, other: np.uint64, tosses: np.uint64) -> np.uint64:
     """One parent's genes, with the other's wherever the toss is a 1."""
     return own ^ ((own ^ other) & tosses)
-
-
-MAX_PATCH = 2**10  # words; a 16-bit random number can point at any of their genes
 
 
 class Flips(NamedTuple):

@@ -7,7 +7,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from ... import harmonics
-from ...ilc.patches import interpolate
+from ...ilc.local_fit import interpolate
 from ...ilc.result import Result
 from ...plot import ELL, MARKERS, draw_binned, draw_maps, log_axes, plain, styled
 from ...sim.uncertainty import Uncertainty

@@ -11,9 +11,10 @@ import nbformat
 
 from ...errors import InputError
 from ...io import ledger
-from ...io.atomic import utf8, write_text
+from ...io.files import utf8, write_text
 
 RECORD = "gailc"  # the key, in the metadata of an output, of the files or numbers that it shows
+SHORT_WAIT_NS = 2 * 10**9  # a checkout writes a pair within this time
 
 
 def records(notebook: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -58,9 +59,6 @@ def write_gallery(folder: Path, executed: Sequence[Path]) -> Path:
             break
     ledger.write(folder, {name: utf8("\n\n".join(filter(None, parts)) + "\n")})
     return folder / name
-
-
-SHORT_WAIT_NS = 2 * 10**9  # a checkout writes a pair within this time
 
 
 def cell_sources(path: Path) -> list[tuple[str, str]]:

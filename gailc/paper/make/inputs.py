@@ -9,7 +9,7 @@ import jupytext
 import yaml
 
 from ...io import ledger
-from ...io.atomic import fingerprint, write_text
+from ...io.files import fingerprint, write_text
 from ...io.settings import read_yaml
 
 PACKAGE = Path(__file__).parents[2]

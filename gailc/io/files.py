@@ -1,11 +1,14 @@
-"""Where gailc keeps files, and how it writes them without ever leaving half of one."""
+"""Where gailc keeps files, and how it writes them: text as text, and never half of a file."""
 
+import csv
 import fcntl
 import hashlib
+import io
 import json
 import os
+import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
@@ -16,6 +19,7 @@ import numpy as np
 import platformdirs
 
 TEMPORARY_NAMES = f".{32 * '[0-9a-f]'}.part*"
+Rows = Sequence[Mapping[str, object]]
 
 
 def cache_folder() -> Path:
@@ -89,3 +93,17 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 def fingerprint(inputs: object, digits: int = 16) -> str:
     """A name for stored results that changes with `inputs` (JSON)."""
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:digits]
+
+
+def to_csv(rows: Rows) -> str:
+    """A spreadsheet would run text that starts like a formula, so such text gets an apostrophe."""
+
+    def cell(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[-=+@]", value) else value
+
+    def line(values: Iterable[object]) -> str:
+        text = io.StringIO()
+        csv.writer(text).writerow(map(cell, values))  # with CR LF at the end, it quotes either
+        return text.getvalue().removesuffix("\r\n") + "\n"
+
+    return line(rows[0]) + "".join(line(row.values()) for row in rows)
