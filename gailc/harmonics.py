@@ -18,7 +18,7 @@ from ducc0 import healpix, misc, sht
 
 from .parallel import is_worker, one_blas_thread
 
-THREADED_PIXELS = 10_000  # a smaller job is over before a second thread wakes
+THREADED_PIXELS = 30_000  # a smaller job is over before a second thread wakes
 SOLVED_NSIDE = 16  # up to here the normal equations are small enough to invert
 EXACT = 5e-8  # the relative error of an analysis
 

@@ -34,7 +34,8 @@ seed = 0
 
 # %%
 import gailc
-from gailc.paper import claims, published
+from gailc.paper import published
+from gailc.paper.claims import real_sky, simulations
 from gailc.paper.figures import report
 from gailc.paper.notebook import CHECKPOINTS, dask_executor, start
 from gailc.paper.parameters import mutation_rates
@@ -64,10 +65,10 @@ analytic = gailc.clean(data, solver="analytic", **exact)
 
 # %%
 verdicts = [
-    claims.valley_claim(simulator.sky(0, seed=seed)),
-    *claims.trial_claims(individuals, pairs, by_popsize),
-    *claims.study_claims(study, best),
-    *claims.real_sky_claims(sky, best, analytic),
+    simulations.valley_claim(simulator.sky(0, seed=seed)),
+    *simulations.trial_claims(individuals, pairs, by_popsize),
+    *simulations.study_claims(study, best),
+    *real_sky.real_sky_claims(sky, best, analytic),
 ]
 show(report.replication_report(verdicts, best, analytic, study))
 

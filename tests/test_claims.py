@@ -11,8 +11,8 @@ import pytest
 
 import gailc
 from gailc import harmonics
-from gailc.paper import claims, published
-from gailc.paper.claims import CHANGED, DIFFERS, REPRODUCED, UNTESTED
+from gailc.paper import published
+from gailc.paper.claims import CHANGED, DIFFERS, REPRODUCED, UNTESTED, real_sky, simulations
 from gailc.paper.figures import report
 from gailc.sky.theory import theory_cl
 
@@ -32,7 +32,7 @@ def successes(*counts):
 
 def test_the_rules_of_the_trial():
     def verdicts(*tables):
-        return [claim.verdict for claim in claims.trial_claims(*tables)]
+        return [claim.verdict for claim in simulations.trial_claims(*tables)]
 
     solved, one_missed = successes(9, 9, 9, 1, 1, 1), successes(20, 20, 20, 20, 20, 0)
     assert verdicts(solved, solved, successes(5, 8, 11, 14, 17, 20)) == [REPRODUCED] * 2
@@ -44,8 +44,8 @@ def test_the_valley_comes_from_foregrounds_that_the_bands_share(mock):
     rng = np.random.default_rng(0)
     noise, shared = rng.normal(size=mock.modes.shape), rng.normal(size=mock.modes.shape[1])
     bright = noise + 100 * np.outer(np.arange(12), shared)
-    assert claims.valley_claim(replace(mock, modes=bright)).verdict == REPRODUCED
-    assert claims.valley_claim(replace(mock, modes=noise)).verdict == DIFFERS
+    assert simulations.valley_claim(replace(mock, modes=bright)).verdict == REPRODUCED
+    assert simulations.valley_claim(replace(mock, modes=noise)).verdict == DIFFERS
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def study(mock):
 
 
 def test_a_study_like_the_papers_reproduces_every_claim(study):
-    assert {claim.verdict for claim in claims.study_claims(study, BEST)} == {REPRODUCED}
+    assert {claim.verdict for claim in simulations.study_claims(study, BEST)} == {REPRODUCED}
 
 
 @pytest.mark.parametrize(
@@ -85,12 +85,17 @@ def test_a_study_like_the_papers_reproduces_every_claim(study):
     ],
 )
 def test_each_rule_of_the_study_can_fail(study, claim, change):
-    assert verdict_on(claim, claims.study_claims(replace(study, **change(study)), BEST)) == DIFFERS
+    assert (
+        verdict_on(claim, simulations.study_claims(replace(study, **change(study)), BEST))
+        == DIFFERS
+    )
 
 
 def test_a_narrow_grid_of_rates_tests_no_claim_about_rates(study):
     narrow = replace(study, settings=study.settings | {"p_mut": [0, 0.005, 0.01, 0.015]})
-    assert [claim.verdict for claim in claims.study_claims(narrow, BEST)[-2:]] == [UNTESTED] * 2
+    assert [claim.verdict for claim in simulations.study_claims(narrow, BEST)[-2:]] == [
+        UNTESTED
+    ] * 2
 
 
 def as_published(mock, theory="planck2018", *, stray=0.0, ga_stray=0.0, gap=0.005, weights=0.0):
@@ -117,7 +122,7 @@ def as_published(mock, theory="planck2018", *, stray=0.0, ga_stray=0.0, gap=0.00
 
 def test_a_sky_like_the_papers_reproduces_only_what_its_source_can_test(mock):
     def verdicts(source):
-        return [claim.verdict for claim in claims.real_sky_claims(source, *as_published(mock))]
+        return [claim.verdict for claim in real_sky.real_sky_claims(source, *as_published(mock))]
 
     assert set(verdicts("paper")) == {REPRODUCED}
     assert verdicts("lite").count(UNTESTED) == 2
@@ -138,13 +143,16 @@ def test_a_sky_like_the_papers_reproduces_only_what_its_source_can_test(mock):
     ],
 )
 def test_each_rule_of_the_real_sky_can_fail(mock, claim, change, expected):
-    found = claims.real_sky_claims("paper", *as_published(mock, **change))
+    found = real_sky.real_sky_claims("paper", *as_published(mock, **change))
     assert verdict_on(claim, found) == expected
 
 
 def test_the_report_on_an_own_sky_shows_its_smica_and_counts_its_verdicts(mock, study, tmp_path):
     best, analytic = as_published(mock)
-    found = [*claims.study_claims(study, BEST), *claims.real_sky_claims("my.yaml", best, analytic)]
+    found = [
+        *simulations.study_claims(study, BEST),
+        *real_sky.real_sky_claims("my.yaml", best, analytic),
+    ]
     text = report.replication_report(found, best, analytic, study).markdown()
     assert "reproduced: 8; reproduced after a change: 0; differs: 0; not tested here: 6" in text
     assert "| SMICA | 1003.35 | 1003.35 | 1.0000 |" in text
@@ -160,10 +168,10 @@ def test_plancks_maps_fit_table_4_under_the_2015_spectrum(lite):
     (run,) = gailc.sweep(lite, [0.01], generations=5)
     analytic = gailc.clean(lite, solver="analytic")
     assert (
-        verdict_on("Table 4: σ² of Planck", claims.real_sky_claims("lite", run, analytic))
+        verdict_on("Table 4: σ² of Planck", real_sky.real_sky_claims("lite", run, analytic))
         == CHANGED
     )
-    for row in claims.table4_rows(run, analytic)[2:5]:
+    for row in real_sky.table4_rows(run, analytic)[2:5]:
         assert row["σ², 2018"] == pytest.approx(
             gailc.reduced_variance(lite.comparisons[row["map"]], lite)
         )

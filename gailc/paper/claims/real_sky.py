@@ -11,7 +11,7 @@ from ...io.skyfile import PUBLIC_SKIES
 from ...sky.theory import cosmic_variance, theory_cl
 from .. import published
 from ..outputs import markdown_text
-from .verdicts import Claim, verdict
+from . import Claim, verdict
 
 OFF_PLANE_DEG = 20
 PLANCK_MAPS = ("SMICA", "NILC", "Commander")

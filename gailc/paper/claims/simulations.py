@@ -10,7 +10,7 @@ from ...sim.study import Study
 from ...sky.sky import Sky
 from ...sky.theory import dl_per_cl
 from .. import published
-from .verdicts import Claim, verdict
+from . import Claim, verdict
 
 NEAR_PLANE_DEG = 10
 

@@ -14,6 +14,15 @@ from ..outputs import Plot
 from ..trial import trial_cost
 
 BLUE, ORANGE, GREY = "#B3D9F0", "#F8CFA8", "0.92"
+Point = tuple[float, float]
+
+
+def _box(ax: Axes, x: float, y: float, text: str, colour: str) -> None:
+    ax.text(x, y, text, ha="center", va="center", bbox={"boxstyle": "round,pad=0.45", "fc": colour})
+
+
+def _arrow(ax: Axes, tail: Point, tip: Point, style: str = "-|>", width: float = 1) -> None:
+    ax.annotate("", tip, tail, arrowprops={"arrowstyle": style, "color": "black", "lw": width})
 
 
 @styled
@@ -33,27 +42,16 @@ def flowchart() -> Plot:
     ax = figure.subplots()
     ax.set(xlim=(-1.05, 1.75), ylim=(0.5 - len(steps), 0.5))
     ax.set_axis_off()
-    arrow = {"arrowstyle": "-|>", "color": "black", "linewidth": 1}
     for i, step in enumerate(steps):
-        colour = GREY if i < 2 else ORANGE if i == 2 else BLUE
-        ax.text(
-            0, -i, step, ha="center", va="center", bbox={"boxstyle": "round,pad=0.45", "fc": colour}
-        )
+        _box(ax, 0, -i, step, GREY if i < 2 else ORANGE if i == 2 else BLUE)
         if i:
-            ax.annotate("", (0, 0.26 - i), (0, 0.74 - i), arrowprops=arrow)
-    ax.text(
-        1.3,
-        -2,
-        "Return the fittest",
-        ha="center",
-        va="center",
-        bbox={"boxstyle": "round,pad=0.45", "fc": GREY},
-    )
-    ax.annotate("", (0.97, -2), (0.3, -2), arrowprops=arrow)
+            _arrow(ax, (0, 0.74 - i), (0, 0.26 - i))
+    _box(ax, 1.3, -2, "Return the fittest", GREY)
+    _arrow(ax, (0.3, -2), (0.97, -2))
     ax.text(0.62, -1.9, "yes", ha="center")
     ax.text(0.05, -2.55, "no")
     ax.plot([-0.55, -0.95, -0.95], [1 - len(steps), 1 - len(steps), -2], color="black", linewidth=1)
-    ax.annotate("", (-0.3, -2), (-0.96, -2), arrowprops=arrow)
+    _arrow(ax, (-0.96, -2), (-0.3, -2))
     ax.text(-1.0, -4.5, "next generation", rotation=90, ha="center", va="center")
     caption = "**Figure 1.** The GA's loop. Parents die: only children enter the next generation."
     return Plot("fig01_flowchart", caption, figure)
@@ -76,17 +74,9 @@ def _chromosomes(ax: Axes, genes: np.ndarray, names: Sequence[str], colours: np.
 
 
 def _brace(ax: Axes, start: float, stop: float, height: float, text: str) -> None:
-    ax.annotate(
-        "", (start, height), (stop, height), arrowprops={"arrowstyle": "|-|,widthA=0.2,widthB=0.2"}
-    )
-    ax.text(
-        (start + stop) / 2,
-        height,
-        text,
-        ha="center",
-        va="center",
-        bbox={"fc": "white", "ec": "none", "pad": 1},
-    )
+    _arrow(ax, (stop, height), (start, height), "|-|,widthA=0.2,widthB=0.2")
+    gap = {"fc": "white", "ec": "none", "pad": 1}
+    ax.text((start + stop) / 2, height, text, ha="center", va="center", bbox=gap)
 
 
 @styled
@@ -126,12 +116,7 @@ def operators(seed: int, p_mut: float = 0.15) -> Plot:
     )
     for angle in 2 * np.pi * (spin + np.array([0, 0.5])):
         x, y = np.cos(angle), np.sin(angle)
-        b.annotate(
-            "",
-            (x, y),
-            (1.3 * x, 1.3 * y),
-            arrowprops={"arrowstyle": "-|>", "color": "black", "lw": 2},
-        )
+        _arrow(b, (1.3 * x, 1.3 * y), (x, y), width=2)
     b.set_title("(B) One spin, two pointers")
     NUMBERS[b] = {"individual": np.arange(len(names)) + 1, "share of the wheel": shares}
 

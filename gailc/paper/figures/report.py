@@ -9,8 +9,8 @@ import numpy as np
 from ...ilc.result import Result
 from ...sim.study import Study
 from ...sky.theory import dl_per_cl
-from ..claims import UNTESTED, VERDICTS, Claim, table4_rows
-from ..claims.real_sky import OFF_PLANE_DEG, PLANCK_MAPS, off_plane_rms
+from ..claims import UNTESTED, VERDICTS, Claim
+from ..claims.real_sky import OFF_PLANE_DEG, PLANCK_MAPS, off_plane_rms, table4_rows
 from ..claims.simulations import best_rates
 from ..outputs import Table, markdown_text
 
