@@ -61,7 +61,7 @@ figures notebooks sweep: export PYTHONUTF8 = 1
 
 # `prepare` writes papermill's inputs, where they have changed. Then a second Make runs the notebooks
 # on every core. Both happen under `make -n` too, which so shows just what is out of date.
-EVERY_CORE = $(if $(filter -j% --jobserver%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || sysctl -n hw.ncpu))
+EVERY_CORE = $(if $(filter -j% --jobserver%,$(MAKEFLAGS)),,-j$(shell env -u OMP_NUM_THREADS nproc 2>/dev/null || sysctl -n hw.ncpu))
 
 figures: $(READY) ## every figure and table, into figures/<preset>/
 	+@! test -x $(BIN)/python || $(call STEP,prepare)

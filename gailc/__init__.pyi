@@ -10,7 +10,7 @@ from .ilc.map_costs import CostOf as CostOf
 from .ilc.needlets import Needlets as Needlets
 from .ilc.paper_ga import PaperGA as PaperGA
 from .ilc.recipe import Recipe as Recipe
-from .ilc.result import Result as Result
+from .ilc.recipe import Result as Result
 from .ilc.solvers import GA as GA
 from .ilc.solvers import Analytic as Analytic
 from .io.recipes import load_recipe as load_recipe

@@ -2,7 +2,7 @@
 
     a = matrix_a(alm, theory_cl)  # from the bands' a_ℓm
     exact = closed_form(a)        # SS-ILC
-    found = ga_ilc(a)             # the same weights, nearly, by breeding
+    found = ga_ilc(a)             # by breeding. With many bands a run stalls short of the minimum
 
 Which code runs when. With the paper's own operators, `gailc.clean(sky, solver="paper_ga")` runs this
 file's compiled twin in `ga/engine/`. That is far faster, and the tests hold it to the same statistics.
@@ -31,6 +31,7 @@ def matrix_a(alm: np.ndarray, theory_cl: np.ndarray) -> np.ndarray:
     alm: (bands, n), in healpy's order, which lists every ℓ for m = 0, then for m = 1, and so on.
     theory_cl: from ℓ = 0, under the same beam as `alm`.
     """
+    alm = np.asarray(alm)
     lmax = math.isqrt(2 * alm.shape[1]) - 1
     m, ell = np.triu_indices(lmax + 1)
     used = ell >= 2
@@ -45,8 +46,8 @@ def reduced_variance(weights: np.ndarray, a: np.ndarray) -> np.ndarray:
 
 
 def closed_form(a: np.ndarray) -> np.ndarray:
-    """Eq. 14, SS-ILC: the weights with the least σ², which are in proportion to A⁻¹ (1, …, 1)."""
-    weights = np.linalg.solve(a, np.ones(len(a)))
+    """Eq. 14, SS-ILC: the weights with the least σ², which are in proportion to A† (1, …, 1)."""
+    weights = np.linalg.pinv(a, hermitian=True) @ np.ones(len(a))
     return weights / weights.sum()
 
 
@@ -67,7 +68,7 @@ class Encoding(NamedTuple):
     """A variable is `origin + step * k`, where its segment of `bits` genes spells k in `code`.
 
     The priors are 0 <= k <= `top`, or |k| <= `top` with a sign gene. They bind the first population
-    only: later ones may use every pattern of genes.
+    only: later ones may use every pattern of genes, which for the paper's weights span -1 to 2.355.
     """
 
     origin: np.ndarray
@@ -194,7 +195,11 @@ def survivors(brood: np.ndarray, costs: np.ndarray, popsize: int) -> tuple[np.nd
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The GA's parameters. The defaults are the paper's (section 5), with its best P_mut."""
+    """The GA's parameters. The defaults are the paper's (section 5), with its best P_mut.
+
+    We depart from it twice. Its N_pairs counts individuals, but only counting pairs gives its Table 1.
+    And it puts no cap on N_pairs. docs/paper.md has these and our other readings.
+    """
 
     p_mut: float = 0.01  # probability that a gene flips
     popsize: int = 400
@@ -236,7 +241,7 @@ def evolve(
         pool = int(
             min(pool_size(areas), max_pool)
         )  # one dreadful individual would ask for millions
-        pairs = pool if settings.pool == "pairs" else math.ceil(pool / 2)
+        pairs = {"pairs": pool, "individuals": math.ceil(pool / 2)}[settings.pool]
 
         mothers, fathers = population[selection(areas, pairs, rng)]
         children = crossover(mothers, fathers, rng)

@@ -14,8 +14,7 @@ from .ilc.costs import CostSpec, Spectra
 from .ilc.layout import Bin
 from .ilc.needlets import Needlets
 from .ilc.paper_ga import PAPER_RATES, PaperGA, checked_rates
-from .ilc.recipe import Recipe
-from .ilc.result import Result
+from .ilc.recipe import Recipe, Result
 from .ilc.solvers import GA, SOLVERS, Solver, setting_names, solver_for
 from .io.loading import read_sky
 from .io.recipes import with_maps

@@ -13,21 +13,11 @@ from . import __version__
 from .errors import MAX_SKIES, InputError, check_count, log, unknown
 
 if TYPE_CHECKING:
-    from .ilc.result import Result
+    from .ilc.recipe import Result
 
 # The options that pass straight to `clean` and `load_sky`.
-CHOICES = (
-    "solver",
-    "seed",
-    "mask",
-    "regions",
-    "zones",
-    "bins",
-    "needlets",
-    "deproject",
-    "restraint",
-)
-SOLVER_SETTINGS = ("p_mut", "popsize", "generations", "max_evaluations")
+WHERE = ("mask", "regions", "zones", "bins", "needlets", "deproject")
+HOW = ("solver", "seed", "restraint", "p_mut", "popsize", "generations", "max_evaluations")
 SKY_SETTINGS = ("nside", "beam_deg", "lmax", "theory", "r")
 
 
@@ -172,7 +162,7 @@ def _clean(options: argparse.Namespace) -> None:
 
     # Whatever can be refused is, before the slow work starts.
     folder, choices = options.output.expanduser(), _choices(options)
-    recipe = gailc.load_recipe(options.recipe, choices["cost"]) if options.recipe else None
+    recipe = gailc.load_recipe(options.recipe, choices.get("cost")) if options.recipe else None
     is_rerun = bool(recipe) and recipe_path(options.recipe).resolve() == (folder / RECIPE).resolve()
     _check_output(options, folder, is_rerun, choices)
 
@@ -180,7 +170,7 @@ def _clean(options: argparse.Namespace) -> None:
     for settings in _skies(options):
         sky = gailc.load_sky(options.sky, **settings)
         results.append(gailc.clean(sky, recipe=recipe, **choices))
-        print(_report(results[-1]), flush=True)
+        print(_summary(results[-1]), flush=True)
 
     twins, alm = options.errors, options.alm
     if is_rerun and not saving.has_map(folder, results):  # what it had is made again
@@ -215,27 +205,27 @@ def _check_output(
         names += [*saving.ERROR_FILES, saving.R_FILE]
     if is_rerun:
         names += [*saving.ERROR_FILES, saving.R_FILE, saving.ALM_FILE]
-        typed = [*choices.values(), *(getattr(options, name) for name in ("field", *SKY_SETTINGS))]
-        if all(value is None for value in typed):  # then an edited recipe stays true as it is
+        if not (choices or _typed(options, "field", *SKY_SETTINGS)):  # an edited recipe stays true
             names.remove(saving.RECIPE)
     inputs = [split_name(name)[0] for name in (options.mask, options.regions) if name]
     saving.prepare_folder(folder, names, inputs)
     ledger.check_free(folder / name for name in names)
 
 
+def _typed(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that were given."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
 def _choices(options: argparse.Namespace) -> dict[str, Any]:
-    """The arguments of `clean`. None leaves one to the recipe, the sky file or the default."""
+    """The arguments of `clean`. What is left out falls to the recipe, the sky file or the default."""
     from . import Needlets
     from .io.recipes import with_maps
 
-    choices = {name: getattr(options, name) for name in CHOICES}
-    choices |= {
-        name: value for name in SOLVER_SETTINGS if (value := getattr(options, name)) is not None
-    }
-    factors: dict[str, float] = {}
+    choices = _typed(options, *WHERE, *HOW)
     for name, factor in options.cost or []:
+        factors = choices.setdefault("cost", {})
         factors[name] = factors.get(name, 0) + factor
-    choices["cost"] = factors or None
     if options.needlet_peaks or options.patch_modes is not None:
         if options.needlets is False:
             raise InputError("--needlet-peaks and --patch-modes cannot go with --no-needlets.")
@@ -251,9 +241,7 @@ def _skies(options: argparse.Namespace) -> list[dict[str, Any]]:
     settings = saved_sky_settings(options.recipe) if options.recipe else {}
     if options.nside is not None:  # the beam and band limit follow it
         settings |= {"beam_deg": None, "lmax": None}
-    settings |= {
-        name: value for name in SKY_SETTINGS if (value := getattr(options, name)) is not None
-    }
+    settings |= _typed(options, *SKY_SETTINGS)
     recorded = settings.pop("fields", None)
     fields = "".join(options.field or recorded or "").upper().replace(",", "")
     for field in set(fields) - set(FIELDS):
@@ -261,7 +249,7 @@ def _skies(options: argparse.Namespace) -> list[dict[str, Any]]:
     return [settings | {"field": field} for field in FIELDS if field in fields] or [settings]
 
 
-def _report(result: "Result") -> str:
+def _summary(result: "Result") -> str:
     sky, modes = result.sky, len(result.modes)
     lines = [
         ("Sky" if sky.field == "T" else f"Sky, field {sky.field}") + f": {sky.label}",
@@ -300,8 +288,7 @@ def _fetch(options: argparse.Namespace) -> None:
     from .io import downloads
     from .io.loading import read_sky
 
-    resolution = {"nside": options.nside, "beam_deg": options.beam_deg, "lmax": options.lmax}
-    read_sky(options.sky, **resolution, also_fetch=pysm.FILES)
+    read_sky(options.sky, **_typed(options, "nside", "beam_deg", "lmax"), also_fetch=pysm.FILES)
     print(f"The {options.sky} preset is ready, and needs the network no more.")
     if options.sky == "paper":
         print(

@@ -47,3 +47,9 @@ def naming(subject: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{subject}: {error}") from error.__cause__
+
+
+def check_nside(nside: int, least: int, most: int) -> None:
+    check_count("nside", nside, least, most)
+    if int(nside).bit_count() != 1:
+        raise InputError(f"nside must be a power of two, not {nside}.")

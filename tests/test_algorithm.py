@@ -137,3 +137,32 @@ def test_a_faulty_operator_is_named(mock, kind, operator, message):
     with pytest.raises(InputError, match=message) as caught:
         gailc.clean(mock, solver="paper_ga", **BRIEF, **{kind: operator})
     assert kind in str(caught.value)
+
+
+def test_an_edit_that_shows_at_one_rate_alone_is_not_resumed(mock, simulator, tmp_path):
+    ends, options = set(), {"checkpoints": tmp_path, "progress": False, **BRIEF}
+    for least in (0, 0.005):
+
+        def floored(children, p_mut, rng, least=least):
+            return algorithm.mutation(children, max(p_mut, least), rng)
+
+        ends.add(gailc.sweep(mock, [0, 0.03], mutation=floored, **options)[0].cost)
+        ends.add(
+            gailc.monte_carlo(simulator, 1, [0, 0.03], mutation=floored, **options).costs[0, 0]
+        )
+    assert len(ends) == 4
+
+
+def test_a_typed_recipe_takes_an_operator(tmp_path):
+    (path := tmp_path / "typed.yaml").write_text("solver: paper_ga")
+    assert gailc.load_recipe(path, crossover=clones).solver.crossover is clones
+    path.write_text("seed: 1")
+    with pytest.raises(InputError, match="no meaning for solver 'ga'"):
+        gailc.load_recipe(path, crossover=clones)
+
+
+def test_the_closed_form_takes_a_list_with_a_band_twice(mock):
+    alm = list(harmonics.to_alm(mock.modes[[3, 8, 8]]))
+    weights = algorithm.closed_form(algorithm.matrix_a(alm, mock.theory_cl))
+    assert weights[1] == pytest.approx(weights[2])
+    assert weights.sum() == pytest.approx(1)

@@ -295,3 +295,8 @@ def test_the_kinematic_quadrupole_is_the_second_order_of_a_boosted_black_body():
     assert np.array_equal(sky.modes[1], kept.modes[1])
     restored = sky.with_kinematic_quadrupole()
     assert restored.with_kinematic_quadrupole().modes == pytest.approx(kept.modes)
+
+
+def test_a_depth_of_nan_is_refused():
+    with pytest.raises(InputError, match="depth_uk_arcmin"):
+        with_band(MAPS[1], depth_uk_arcmin=np.nan)

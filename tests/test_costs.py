@@ -158,7 +158,7 @@ def test_a_recipe_with_a_users_cost_can_be_pickled_and_sent_to_workers(five_band
     assert pickle.loads(pickle.dumps(recipe)) == recipe
     assert recipe.cost_name == "variance + 1e-09 * largest + huber"
     for sent in recipe, gailc.Recipe("kurtosis"):
-        (job,) = sent.plan(five_bands).jobs()
+        (job,) = sent.plan(five_bands).jobs(sent)
         assert pickle.loads(pickle.dumps(job))().cost == job().cost
 
 

@@ -184,6 +184,22 @@ def test_ctrl_c_ends_every_kernel_and_the_next_make_runs_the_rest(tmp_path):
     assert made(make(project, "figures")) == ["1"]
 
 
+def test_a_notebook_that_papermill_saved_after_ctrl_c_is_not_done(tmp_path):
+    stops = "import os, signal, time\nos.kill(os.getppid(), signal.SIGINT); time.sleep(600)"
+    project = toy_project(tmp_path, _0=stops)
+    (line,) = (line for line in make(project, "-n", "figures").splitlines() if "papermill" in line)
+    subprocess.run(
+        line,
+        shell=True,
+        cwd=project,
+        env=os.environ | {"TOOLS": str(TOOLS)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        timeout=120,
+    )
+    assert (project / "build/tiny/0.ipynb").exists()
+    assert made(make(project, "-n", "figures")) == ["0"]
+
+
 def test_own_maps_build_into_their_own_folder_with_their_choices(tmp_path, mock):
     project = copy_project(tmp_path)
     shutil.copytree(ROOT / "notebooks", project / "notebooks")

@@ -15,7 +15,7 @@ import gailc
 from gailc import InputError, harmonics
 from gailc.cli import main
 from gailc.io import downloads
-from gailc.io.cache import Record
+from gailc.io.cache import CacheEntry
 from gailc.io.healpix import map_table, read_galactic, read_map, read_regions
 from gailc.sky import theory as bundled
 from gailc.sky.reduction import Reduced
@@ -453,7 +453,7 @@ def test_a_missing_stokes_parameter_is_never_guessed(folder):
 
 def test_no_flipped_bit_in_a_reduced_map_is_served(tmp_path):
     (source := tmp_path / "map.fits").touch()
-    record, modes = Record(source, {}), np.arange(1085.0)
+    record, modes = CacheEntry(source, {}), np.arange(1085.0)
     record.store(source, lambda: Reduced(modes, 3, 64))
     whole, rng = record.path.read_bytes(), np.random.default_rng(0)
     assert record.load(source)[1:3] == (3, 64)

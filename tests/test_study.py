@@ -166,7 +166,7 @@ def test_an_ensemble_gives_each_recipes_result_on_each_sky(simulator, monkeypatc
     for index, results in zip([5, 2], found, strict=True):
         for recipe, result in zip(recipes, results, strict=True):
             plan = recipe.plan(simulator.sky(index, seed=3))
-            alone = plan.result([job() for job in plan.jobs(sky_index=index)])
+            alone = plan.result(recipe, [job() for job in plan.jobs(recipe, index)])
             assert result.recipe == recipe
             assert result.weights == pytest.approx(alone.weights)
     with pytest.raises(InputError, match="list of at least one"):

@@ -134,9 +134,14 @@ def _operate(kind: str, operator: Operator, first: np.ndarray, *others: Any) -> 
     is_right = found.shape == shape and found.dtype.kind in ("iu" if kind == "selection" else "biu")
     if not (is_right and 0 <= found.min() <= found.max() <= top):
         wanted = f"whole numbers from 0 to {top}" if kind == "selection" else "True and False"
+        gave = (
+            f"{found.min()} to {found.max()}"
+            if is_right
+            else f"{found.dtype} of shape {found.shape}"
+        )
         raise InputError(
             f"{subject} must return an array of {wanted} with the shape {shape}, as "
-            f"gailc.algorithm.{kind} does. It gave {found.dtype} of shape {found.shape}."
+            f"gailc.algorithm.{kind} does. It gave {gave}."
         )
     return found if kind == "selection" else found.astype(bool, copy=False)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Literal, NamedTuple
 
@@ -23,8 +24,12 @@ NUDGE = 1e-8  # or within what a step of this share of the radius does to the co
 SAME_PLACE = 1e-3  # of the radius
 
 # Sizes of a search's first grid, in units of the radius
-WIDE, AFTER_HOPS, SCOUTING = 0.4, 0.003, (0.06, 0.6)
+WIDE_GRID, AFTER_HOPS, SCOUTING = 0.4, 0.003, (0.06, 0.6)
 QUICK_GENERATIONS = 8
+INNER = (
+    0.8  # searches are centred within this share of the box, so that they begin mostly inside it
+)
+NEAR_RECORD = 2 / 3  # the share of scouts that start from the best point so far
 
 Kind = Literal["quick", "wide", "hopping", "scouting"]
 
@@ -59,14 +64,10 @@ def minimize(
         EVALUATIONS_PER_VARIABLE * variables, EVALUATIONS_PER_SURVIVOR * (popsize or 0)
     )
     tally = Tally(checked(cost), budget, start, radius)
-    searches = _Searches(
-        tally,
-        start,
-        popsize=popsize or (50 if is_quadratic else 4 + 2 * variables),
-        polish=not is_quadratic if polish is None else polish,
-        votes=2 if is_quadratic else VOTES,  # a bowl has no false bottom
-        rng=np.random.default_rng(seed),
-    )
+    popsize = popsize or (50 if is_quadratic else 4 + 2 * variables)
+    polish = not is_quadratic if polish is None else polish
+    votes = 2 if is_quadratic else VOTES  # a quadratic has no false bottom
+    searches = _Searches(tally, start, popsize, polish, votes, np.random.default_rng(seed))
     try:
         converged, reason = searches.run()
     except OutOfBudget:
@@ -108,23 +109,20 @@ class _End(NamedTuple):
     evaluations: int
 
 
+@dataclass
 class _Searches:
     """The searches of one call of `minimize`: which comes next, and whether they agree."""
 
-    def __init__(
-        self,
-        tally: Tally,
-        start: np.ndarray,
-        *,
-        popsize: int,
-        polish: bool,
-        votes: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self.tally, self.start, self.rng = tally, start, rng
-        self.popsize, self.polish, self.votes = popsize, polish, votes
-        self.ends: list[_End] = []  # but no scout's, as those may start from the record
-        self.level = -math.inf  # a search that ends at or below this agrees with the record
+    tally: Tally
+    start: np.ndarray
+    popsize: int
+    polish: bool
+    votes: int
+    rng: np.random.Generator
+    ends: list[_End] = field(
+        default_factory=list
+    )  # but no scout's: those may start from the record
+    level: float = -math.inf  # a search that ends at or below this agrees with the record
 
     def run(self) -> tuple[bool, str]:
         """Search until there is a verdict: whether it converged, and why it stopped."""
@@ -179,21 +177,21 @@ class _Searches:
         tally, rng, variables = self.tally, self.rng, len(self.start)
         radius, left_before, record_before = tally.radius, tally.left, tally.record
         tally.least = math.inf
-        centre = self.start + 0.8 * radius * rng.uniform(-1, 1, variables)
+        centre = self.start + INNER * radius * rng.uniform(-1, 1, variables)
         generations = 100 + 10 * variables
 
         if kind == "quick":
-            grid = Grid(centre, WIDE * radius, popsize, turns=False)
+            grid = Grid(centre, WIDE_GRID * radius, popsize, turns=False)
             generations = QUICK_GENERATIONS if self.polish else generations
         elif kind == "wide":
-            grid = Grid(centre, WIDE * radius, popsize)
+            grid = Grid(centre, WIDE_GRID * radius, popsize)
             # Time enough to learn the shape of a valley, whose entries go as variables².
             generations += int(50 * (variables + 3) ** 2 / math.sqrt(CHILDREN * popsize))
         elif kind == "hopping":
             hop(tally, centre, rng)
             grid = Grid(tally.x, AFTER_HOPS * radius, popsize)
         else:
-            centre = tally.record_x if rng.random() < 2 / 3 else centre
+            centre = tally.record_x if rng.random() < NEAR_RECORD else centre
             size = math.exp(rng.uniform(*np.log(SCOUTING)))
             grid = Grid(centre, size * radius, max(2, popsize // 2))
         if close_in(tally, grid, generations, rng) and self.polish:

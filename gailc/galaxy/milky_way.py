@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import harmonics
-from ..errors import MAX_NSIDE, MAX_SEED, InputError, check_count
+from ..errors import MAX_NSIDE, MAX_SEED, InputError, check_count, check_nside
 from .foregrounds import Foregrounds, RandomFields, lognormal
 
 MAX_VARIATION = 20
@@ -53,9 +53,7 @@ def galaxy(seed: int = 0, *, nside: int = 64, variation: float = 1.0) -> Foregro
     variation: scales the scatter of its spectra over the sky.
     """
     check_count("seed", seed, 0, MAX_SEED)
-    check_count("nside", nside, 1, 2 * MAX_NSIDE)
-    if int(nside).bit_count() != 1:
-        raise InputError(f"nside must be a power of two, not {nside}.")
+    check_nside(nside, 1, 2 * MAX_NSIDE)
     if not (isinstance(variation, Real) and 0 <= variation <= MAX_VARIATION):
         raise InputError(f"variation must be from 0 to {MAX_VARIATION}, not {variation!r}.")
     shape, fields = _shape(nside), RandomFields(seed, nside)

@@ -36,7 +36,7 @@ class Problem:
         return isinstance(self.cost, ga.Quadratic)
 
 
-def _total(terms: list[tuple[float, ga.Cost]], weights: np.ndarray) -> np.ndarray:
+def _sum_of_terms(terms: list[tuple[float, ga.Cost]], weights: np.ndarray) -> np.ndarray:
     return np.sum([factor * term(weights) for factor, term in terms], axis=0)
 
 
@@ -120,7 +120,9 @@ class CellDomain:
                 if term not in VARIANCES:
                     parts.append((factor, pixel_cost(term, self.sky, quadratic.cell)))
             problems.append(
-                replace(quadratic, cost=partial(_total, parts), ignores_size=ignores_size(terms))
+                replace(
+                    quadratic, cost=partial(_sum_of_terms, parts), ignores_size=ignores_size(terms)
+                )
             )
         return problems
 

@@ -24,6 +24,7 @@ from .. import harmonics
 from .layout import sky_fraction
 
 CAUTION = 1.5  # a gain must be this many times what chance gives, before it counts at all
+BRIGHTNESS_PASSES = 5  # each finds the faint tiles anew, and so many settle them
 SHRINK = 4  # each size of patch has this many times fewer modes than the last
 TILES_PER_PATCH = 8  # at least, as far as these grids allow
 TILE_NSIDES = (8, 16, 32)
@@ -80,7 +81,7 @@ class Tiles(NamedTuple):
         """
         seen = self.area > 1e-3 * self.area.max()
         power = np.ones(len(seen))
-        for _ in range(5):
+        for _ in range(BRIGHTNESS_PASSES):
             faint = self.mean(seen / np.maximum(power, 1) ** 2)
             metric = np.zeros_like(faint)
             metric[1:, 1:] = np.linalg.pinv(faint[1:, 1:], hermitian=True)
@@ -109,7 +110,7 @@ class Tiles(NamedTuple):
         neighbours = np.column_stack([towards, np.ones(count)]).astype(SINGLE)
         ceiling, glare = np.log([brightness.clip(FAINT), brightness]).astype(SINGLE)
         radius = np.arccos(max(-1, 1 - KERNEL_REACH * patch_fraction))
-        for block, near in _blocks(self.nside, radius):
+        for block, near in _tile_blocks(self.nside, radius):
             kernel = np.minimum(ceiling[block, None] - glare[near], 0)
             kernel += centres[block] @ neighbours[near].T
             np.exp(np.maximum(kernel, -30, out=kernel), out=kernel)  # less is slow to square
@@ -215,7 +216,7 @@ def _best_step(covariance: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.nd
     return step, -(step[:, 1:] * slope[:, :, 0]).sum(axis=1)
 
 
-def _blocks(nside: int, radius: float) -> Iterator[tuple[np.ndarray, np.ndarray | slice]]:
+def _tile_blocks(nside: int, radius: float) -> Iterator[tuple[np.ndarray, np.ndarray | slice]]:
     """Compact blocks of tiles, each with all the tiles within `radius` of it."""
     towards = harmonics.directions(nside).T
     coarse = max(1, nside // TILES_AT_ONCE)

@@ -20,6 +20,7 @@ ELL_PER_NSIDE = 2.4  # above the usual 2: only a small correction passes through
 ZONE_NSIDE = 64  # of the finest grid on which the weights of zones are blended
 EDGE_DEG_TIMES_ELL = 1000  # a region's edge is blurred over three of the window's shortest waves
 RIM_DEG_TIMES_NSIDE = 400  # and the cut's over about seven pixels of that grid
+RIM_SHARPNESS = 8  # a power, so that a pixel with a tenth of the cut near it mostly belongs to it
 CUT = 0.1  # a pixel lies in the cut if its mask is under this share of the greatest
 EVERYWHERE = np.ones(12)
 
@@ -94,7 +95,7 @@ class Scale:
             for cell, (fit, _), found in kept
         ]
         variance = self.layout.total([found.variance for *_, found in kept])
-        return ScaleFit(weights, variance * _total(self._cmb_power), reports)
+        return ScaleFit(weights, variance * _sum_over_modes(self._cmb_power), reports)
 
     def combine(self, weights: np.ndarray, modes: np.ndarray) -> np.ndarray:
         """This scale's part of the clean modes."""
@@ -113,7 +114,7 @@ class Scale:
 
     @cached_property
     def _unit(self) -> float:
-        return np.sqrt(4 * np.pi / _total(self.window**2))
+        return np.sqrt(4 * np.pi / _sum_over_modes(self.window**2))
 
     @cached_property
     def _whiten(self) -> np.ndarray:
@@ -166,7 +167,7 @@ class Scale:
         # Weights that never saw the cut would leave its foregrounds whole, and the window would
         # spread them over the sky. So the cut and its rim have weights that are fitted unmasked.
         cut = mask < CUT * mask.max()
-        kept = (1 - _blurred(cut, nside, RIM_DEG_TIMES_NSIDE / nside)) ** 8
+        kept = (1 - _blurred(cut, nside, RIM_DEG_TIMES_NSIDE / nside)) ** RIM_SHARPNESS
         zones = [Zone(share * kept, share, mask) for share in shares]
         return zones + [
             Zone(share * (1 - kept), share, EVERYWHERE) for share in shares if cut.any()
@@ -176,7 +177,7 @@ class Scale:
     def _fits(self) -> list[tuple[LocalFit, np.ndarray]]:
         """For each zone, its covariances and the root of its prior."""
         power = self._cmb_power
-        response = np.sqrt(4 * np.pi * power / _total(power) / self._theory)
+        response = np.sqrt(4 * np.pi * power / _sum_over_modes(power) / self._theory)
         plain = "variance" in self.terms
         maps = self._filtered_maps(self.sky.modes, response) if plain else self._maps
 
@@ -204,9 +205,13 @@ class Scale:
             return np.empty((self.bands.sum(), 0))
         modes = effective_modes(self.window**2) * sky_fraction(u)
         data = self._maps * np.sqrt(modes * u / u.sum())
-        weight = modes * self.window**2 / _total(self.window**2)
+        weight = modes * self.window**2 / _sum_over_modes(self.window**2)
         root = shrinkage_prior(self.sky, self.bands, data, weight, self.constraints[:, self.bands])
-        share = self.terms["shrunk_variance"] * _total(self.window**2) / _total(self._cmb_power)
+        share = (
+            self.terms["shrunk_variance"]
+            * _sum_over_modes(self.window**2)
+            / _sum_over_modes(self._cmb_power)
+        )
         return root * np.sqrt(share / modes)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -214,7 +219,7 @@ class Scale:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
-def _total(power: np.ndarray) -> Any:
+def _sum_over_modes(power: np.ndarray) -> Any:
     """The sum over ℓ and m of a function of ℓ."""
     return power @ (2 * np.arange(power.shape[-1]) + 1)
 

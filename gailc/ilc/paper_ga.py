@@ -64,9 +64,6 @@ class PaperSearch:
     encoding: ga.Encoding
     settings: PaperGA
 
-    def at_rate(self, p_mut: float) -> "PaperSearch":
-        return replace(self, settings=replace(self.settings, p_mut=p_mut))
-
     def __call__(self, seed: np.random.SeedSequence) -> ga.Outcome:
         """The stream depends on the rate's value, so it is the same in any sweep and alone."""
         rate = round(self.settings.p_mut * 1e12)

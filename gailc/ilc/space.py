@@ -9,6 +9,7 @@ from ..errors import InputError
 # A combination of bands this much fainter than the bands themselves is near the rounding error of a
 # float32 map. Fitting it would eat a CMB mode with weights of 1e7 and remove no foreground.
 NULL = 1e-6
+SAME_SPECTRUM = 1e-10  # constraints this alike are one, but for rounding
 
 
 class Space(NamedTuple):
@@ -61,7 +62,7 @@ def _solutions(constraints: np.ndarray, sizes: np.ndarray) -> Space:
     norms = np.linalg.norm(scaled, axis=1)
     left, singular, right = np.linalg.svd(scaled / norms[:, None])
     count = len(constraints)
-    if count > len(sizes) or singular[-1] < 1e-10:
+    if count > len(sizes) or singular[-1] < SAME_SPECTRUM:
         raise InputError(
             f"{len(sizes)} bands cannot keep the CMB and null {count - 1} other spectra that are "
             "this alike. Deproject fewer, none twice, and none that is flat like the CMB."

@@ -16,7 +16,7 @@ OWN_FORMAT, PUBLIC_FORMAT = 3, 1
 DESCRIPTION = ("nside", "frame", "variation", "sha256")  # the fields of `Reduced` kept as JSON
 
 
-class Record:
+class CacheEntry:
     """The place in the cache for one source reduced with one set of settings.
 
     `source` is the path of a user's file, or a public file's name and published hash.

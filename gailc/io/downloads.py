@@ -123,7 +123,7 @@ def _download(name: str, source: PublicFile) -> None:
         while not path.exists():  # it may also come from the process that we waited for
             time.sleep(failures)
             try:
-                _transfer(source.url, part)
+                _receive(source.url, part)
                 _check(part, source)
                 part.replace(path)
             except (OSError, InputError):
@@ -137,7 +137,7 @@ def _size(part: Path) -> int:
     return part.stat().st_size if part.exists() else 0
 
 
-def _transfer(url: str, part: Path) -> None:
+def _receive(url: str, part: Path) -> None:
     """Ask for the bytes that `part` lacks. A server that cannot resume sends them all."""
     import requests
 

@@ -15,6 +15,7 @@ from ..errors import InputError, naming, unknown
 
 FitsName = str | os.PathLike[str]
 TableHDU: TypeAlias = fits.BinTableHDU | fits.TableHDU
+UNREADABLE = (OSError, EOFError, LookupError, TypeError, ValueError, zlib.error, fits.VerifyError)
 
 
 class FitsTable(NamedTuple):
@@ -69,15 +70,7 @@ def open_table(name: FitsName) -> Iterator[FitsTable]:
                 yield _select(hdus, selectors)
         except InputError:
             raise
-        except (
-            OSError,
-            EOFError,
-            LookupError,
-            TypeError,
-            ValueError,
-            zlib.error,
-            fits.VerifyError,
-        ) as error:
+        except UNREADABLE as error:
             raise InputError(
                 "It cannot be read as FITS. If it is a saved web page or a cut-off download, "
                 f"fetch it again. ({str(error).partition('. ')[0]})"

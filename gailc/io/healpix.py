@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import healpy as hp
@@ -39,7 +38,7 @@ def read_map(
 ) -> MapFile:
     """Read a temperature map, or any one column. The arguments take the place of the header's."""
     with open_table(path) as table:
-        file = _Healpix.of(table, ordering, frame)
+        file = _Healpix(table, ordering, frame)
         name = file.chosen(column) or file.temperature()
         return MapFile(file.whole([name])[0], file.unit(name), file.frame)
 
@@ -57,15 +56,14 @@ def read_qu(
     They are `columns`, or else the first so named from the temperature's column `after` onwards.
     """
     with open_table(path) as table:
-        file = _Healpix.of(table, ordering, frame)
+        file = _Healpix(table, ordering, frame)
         names = [find_column(file.columns, name) for name in columns or file.qu(file.chosen(after))]
         if names[0] == names[1] or _stokes(INTENSITY, names) or _stokes("U", names[:1]):
             raise InputError(
                 f"qu_columns must name Q and then U, not the columns {' and '.join(names)}. "
                 "Numbers count from 0."
             )
-        conventions = (convention, table.card("POLCCONV"), table.card("POLCONV"), "COSMO")
-        convention = next(filter(None, map(_stated, conventions)))
+        convention = _stated(convention, table.card("POLCCONV"), table.card("POLCONV")) or "COSMO"
         if convention.upper() not in ("COSMO", "IAU"):
             raise unknown("polarisation convention", convention, ("COSMO", "IAU"))
         q_unit, u_unit = map(file.unit, names)
@@ -80,7 +78,7 @@ def read_qu(
 def read_galactic(path: FitsName) -> np.ndarray:
     """A mask in Galactic coordinates, 0 where unobserved. One finer than any analysis is averaged."""
     with open_table(path) as table:
-        file = _Healpix.of(table)
+        file = _Healpix(table)
         masks = [name for name in file.columns if name.upper() not in HIT_COUNTS] or file.columns
         name = file.chosen() or _only(masks)
         nside = min(file.nside, MAX_NSIDE)
@@ -95,7 +93,7 @@ def read_galactic(path: FitsName) -> np.ndarray:
 def read_regions(path: FitsName) -> np.ndarray:
     """A map of labels in Galactic coordinates, or a row for each column named SHARE_n."""
     with open_table(path) as table:
-        file = _Healpix.of(table)
+        file = _Healpix(table)
         if file.count < 12 * file.nside**2:
             raise InputError("It covers only part of the sky. Regions need a label in every pixel.")
         shares = not table.picked and all(name.upper().startswith(SHARE) for name in file.columns)
@@ -125,22 +123,12 @@ def map_table(columns: dict[str, np.ndarray], unit: str | None, name: str) -> fi
     return table
 
 
-@dataclass(frozen=True)
 class _Healpix:
-    """A table whose header is understood."""
+    """A table whose header is understood. The other arguments take the place of the header's."""
 
-    table: FitsTable
-    index: str | None  # the column of pixel numbers, if the file has one
-    columns: list[str]  # the others, which count from 0 as in healpy
-    count: int  # of pixels in the file
-    nside: int
-    nested: bool
-    stated_frame: str | None
-
-    @classmethod
-    def of(
-        cls, table: FitsTable, ordering: str | None = None, frame: str | None = None
-    ) -> "_Healpix":
+    def __init__(
+        self, table: FitsTable, ordering: str | None = None, frame: str | None = None
+    ) -> None:
         if not isinstance(table.hdu, fits.BinTableHDU):
             raise InputError("That table is text, not a map. Name another, as in file.fits[2].")
         first, *rest = table.names
@@ -157,16 +145,11 @@ class _Healpix:
             raise InputError(
                 f"Its {count:,} values are not a HEALPix map with a power-of-two Nside."
             )
-        frames = (frame, table.card("COORDSYS"), table.card("SKYCOORD"))
-        return cls(
-            table,
-            index=first if indexed else None,
-            columns=rest if indexed else table.names,
-            count=count,
-            nside=nside,
-            nested=_is_nested(ordering or table.card("ORDERING")),
-            stated_frame=next(filter(None, map(_stated, frames)), None),
-        )
+        self.table, self.nside, self.count = table, nside, count  # of pixels in the file
+        self.index = first if indexed else None  # the column of pixel numbers, if there is one
+        self.columns = rest if indexed else table.names  # the others, from 0 as in healpy
+        self.nested = _is_nested(ordering or table.card("ORDERING"))
+        self.stated_frame = _stated(frame, table.card("COORDSYS"), table.card("SKYCOORD"))
 
     @property
     def frame(self) -> str:
@@ -204,7 +187,7 @@ class _Healpix:
         return [q, u]
 
     def unit(self, name: str) -> str | None:
-        return _stated(self.table.hdu.columns[name].unit) or _stated(self.table.card("BUNIT"))
+        return _stated(self.table.hdu.columns[name].unit, self.table.card("BUNIT"))
 
     def whole(self, names: list[str]) -> np.ndarray:
         """A RING map for each column."""
@@ -261,9 +244,10 @@ def _only(columns: list[str]) -> str:
     return columns[0]
 
 
-def _stated(value: object) -> str | None:
-    text = "" if value is None else str(value).strip()
-    return None if text.upper() in NOT_STATED else text
+def _stated(*values: object) -> str | None:
+    """The first that says anything."""
+    texts = (str(value).strip() for value in values)
+    return next((text for text in texts if text.upper() not in NOT_STATED), None)
 
 
 def _is_nested(ordering: object) -> bool:

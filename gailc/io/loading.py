@@ -19,7 +19,7 @@ from ..sky.sky import Sky
 from ..sky.theory import DATA, FIELDS, check_theory, kinematic_quadrupole
 from ..sky.units import to_uk_cmb
 from . import downloads
-from .cache import Record
+from .cache import CacheEntry
 from .files import sha256
 from .fitstable import split_name
 from .healpix import MapFile, read_map, read_qu
@@ -174,14 +174,14 @@ class MapSource:
         return split_name(self.path)[0] if self.path else downloads.find(self.entry.file)
 
     @property
-    def record(self) -> Record:
+    def record(self) -> CacheEntry:
         entry = self.entry
         settings = entry.model_dump(exclude=NAMES_OF_ENTRY | APPLIED_LATER, exclude_defaults=True)
         settings |= {"pixwin": entry.pixwin, "beam": np.ravel(self.band.beam).tolist()}
         settings |= asdict(self.resolution)
         if self.path:
-            return Record(self.path.resolve(), settings | {"qu": self.field != "T"})
-        return Record(f"{entry.file} {downloads.registry()[entry.file].hash}", settings)
+            return CacheEntry(self.path.resolve(), settings | {"qu": self.field != "T"})
+        return CacheEntry(f"{entry.file} {downloads.registry()[entry.file].hash}", settings)
 
     def reduce(self) -> Reduced:
         """Read the file, and keep its modes in the cache."""

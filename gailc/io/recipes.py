@@ -15,7 +15,6 @@ from pydantic import BeforeValidator, Field, model_validator
 from ..errors import InputError, naming, unknown
 from ..ga.costs import name_of
 from ..ga.paper import OPERATORS, Operator
-from ..ilc.choices import Choices
 from ..ilc.costs import CostSpec
 from ..ilc.layout import latitude_zones
 from ..ilc.needlets import Needlets
@@ -34,7 +33,7 @@ TypedBin = Annotated[
 ]
 
 
-class ChoiceKeys(Model):
+class Choices(Model):
     """The arguments of `gailc.clean`. `Recipe` checks their values."""
 
     cost: Typed = None
@@ -58,7 +57,7 @@ class ChoiceKeys(Model):
 
     def arguments(self, path: Path) -> dict[str, Any]:
         """Those that the file at `path` gives, with the mask and regions read."""
-        given = {name: getattr(self, name) for name in ChoiceKeys.model_fields}
+        given = {name: getattr(self, name) for name in Choices.model_fields}
         given |= {name: beside(path, given[name]) for name in ("mask", "regions") if given[name]}
         given = with_maps(given)
         if isinstance(self.solver, dict):
@@ -98,7 +97,7 @@ class SkySettings(Model):
         return self.model_dump(exclude={"name", "checksums"}, exclude_none=True)
 
 
-class RecipeFile(ChoiceKeys):
+class RecipeFile(Choices):
     sky: SkySettings = Field(default_factory=SkySettings)
 
 
@@ -124,6 +123,7 @@ def load_recipe(
                         f"again, in Python: gailc.load_recipe(folder, {kind}=...)."
                     )
         arguments = choices.arguments(path)
+        arguments["solver"] = solver_for(arguments.get("solver", "ga"), operators)
         terms = choices.cost if isinstance(choices.cost, dict) else [choices.cost]
         if cost is not None:
             arguments["cost"] = cost
@@ -155,7 +155,7 @@ def recipe_path(source: str | os.PathLike[str]) -> Path:
     return path / RECIPE if path.is_dir() else path
 
 
-def recipe_yaml(recipe: Choices, sky: SkySettings) -> str:
+def recipe_yaml(recipe: Recipe, sky: SkySettings) -> str:
     """Every choice, defaults too. It refers to the tables of `recipe_maps`."""
     solver = solver_for(recipe.solver)
     choices = recipe.choices() | {
@@ -171,7 +171,7 @@ def recipe_yaml(recipe: Choices, sky: SkySettings) -> str:
     return FIRST_LINE + yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, width=70)
 
 
-def recipe_maps(recipe: Choices) -> list[fits.BinTableHDU]:
+def recipe_maps(recipe: Recipe) -> list[fits.BinTableHDU]:
     """The mask and the regions, where the recipe has them."""
     tables = []
     if recipe.mask is not None:
@@ -186,7 +186,7 @@ def recipe_maps(recipe: Choices) -> list[fits.BinTableHDU]:
     return tables
 
 
-def _cost(recipe: Choices) -> str | dict[str, float]:
+def _cost(recipe: Recipe) -> str | dict[str, float]:
     if isinstance(recipe.cost, str):
         return recipe.cost
     terms: dict[str, float] = {}

@@ -15,7 +15,7 @@ from ..sky.reduction import WITNESS
 from ..sky.theory import THEORIES
 from .fitstable import split_name
 from .multipoles import read_beam, read_theory
-from .recipes import ChoiceKeys
+from .recipes import Choices
 from .settings import Model, beside
 
 PUBLIC_SKIES = ("lite", "paper")  # the presets that have a sky file in data/
@@ -120,7 +120,7 @@ class Theory(Model):
         return self
 
 
-class SkyFile(ChoiceKeys):
+class SkyFile(Choices):
     bands: list[BandEntry]
     comparisons: list[MapEntry] = Field(default_factory=list)
     label: str | None = None

@@ -10,7 +10,7 @@ from ..sky.bands import Band
 from ..sky.reduction import Reduced, reduce_band
 from ..sky.resolution import Resolution
 from . import downloads
-from .cache import Record
+from .cache import CacheEntry
 from .healpix import read_map
 
 REGIONS_FILE = "wmap_ilc_rgn_defn_r7_9yr_v5.fits"
@@ -26,7 +26,7 @@ class WmapIlc:
         self.files, self.resolution = [*band_files, REGIONS_FILE], resolution
         sources = downloads.registry()
         inputs = " ".join(f"{name} {sources[name].hash}" for name in self.files)
-        self.record = Record(inputs, {"blend_deg": BLEND_DEG, **asdict(resolution)})
+        self.record = CacheEntry(inputs, {"blend_deg": BLEND_DEG, **asdict(resolution)})
         self.cached = self.record.load(None)
 
     def needs(self) -> list[str]:

@@ -11,7 +11,7 @@ from astropy.io import fits
 
 from ..errors import InputError, log
 from ..ilc.layout import Bin
-from ..ilc.result import Result
+from ..ilc.recipe import Result
 from ..io.files import Rows
 from ..io.healpix import map_table
 from ..sim.uncertainty import Uncertainty
@@ -141,7 +141,7 @@ def tensor_rows(errors: Uncertainty) -> Rows:
     return [{"r": r, "r_error": sigma, "spectrum": _sky_part(errors.mask)}]
 
 
-def covariances(errors: Mapping[str, Uncertainty]) -> list[fits.ImageHDU]:
+def covariance_images(errors: Mapping[str, Uncertainty]) -> list[fits.ImageHDU]:
     """The covariance of each debiased spectrum."""
     header = fits.Header({"BUNIT": "uK^4"})
     return [fits.ImageHDU(one.cl_covariance, header, field) for field, one in errors.items()]

@@ -12,7 +12,7 @@ from astropy.io import fits
 
 from .. import __version__, plot
 from ..errors import InputError, log
-from ..ilc.result import Result
+from ..ilc.recipe import Result
 from ..io import ledger, recipes
 from ..io.files import Rows, sha256, to_csv, utf8
 from ..io.recipes import RECIPE, RECIPE_MAPS, SkySettings, recipe_maps, recipe_yaml
@@ -177,7 +177,7 @@ def _contents(results: Results, errors: Mapping[str, Uncertainty], alm: bool) ->
         debiased = {field: Spectrum(e.cl, e.cl_error).rows() for field, e in errors.items()}
         files["error_map.fits"] = _fits(products.error_maps(results, errors))
         files["debiased_spectrum.csv"] = _csv(debiased)
-        files["covariance.fits"] = _fits(products.covariances(errors))
+        files["covariance.fits"] = _fits(products.covariance_images(errors))
     if "B" in errors:
         files[R_FILE] = utf8(to_csv(products.tensor_rows(errors["B"])))
     return files

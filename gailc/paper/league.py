@@ -8,12 +8,10 @@ import numpy as np
 
 from .. import harmonics
 from ..errors import InputError
-from ..ilc.choices import SINGLE_SET_LMAX
 from ..ilc.costs import CostSpec
 from ..ilc.layout import latitude_zones
 from ..ilc.paper_ga import PaperGA
-from ..ilc.recipe import Recipe
-from ..ilc.result import Result
+from ..ilc.recipe import SINGLE_SET_LMAX, Recipe, Result
 from ..ilc.solvers import GA
 from ..sim.ensemble import Source, run_ensemble
 from ..sim.study import mean_and_error

@@ -9,8 +9,7 @@ import numpy as np
 from .. import ga
 from ..algorithm import BINARY, GRAY, encode
 from ..ilc.paper_ga import PaperSearch
-from ..ilc.recipe import Plan
-from ..ilc.result import Result
+from ..ilc.recipe import Result
 from ..parallel import run_all
 
 REMEDIES = ("Gray coding", "whitening", "elitism")
@@ -39,7 +38,7 @@ def ablation(paper_run: Result, runs: int) -> dict[str, np.ndarray]:
     Nothing else changes: the cost, the population, the generations, the rate and the genes a
     variable are those of `paper_run`, a result of `solver="paper_ga"` with one set of weights.
     """
-    plan = Plan(paper_run.recipe, paper_run.sky)
+    plan = paper_run.recipe.plan(paper_run.sky)
     (problem,), (paper,) = plan.problems, plan.searches
     assert isinstance(paper, PaperSearch)
     round_cost = ga.on_axes(problem.cost, *problem.space)

@@ -4,7 +4,6 @@ import pickle
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Protocol, TypeVar
@@ -13,8 +12,7 @@ from tqdm import tqdm
 
 from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count, naming
 from ..ilc.paper_ga import PaperGA
-from ..ilc.recipe import Recipe
-from ..ilc.result import Result
+from ..ilc.recipe import Recipe, Result
 from ..parallel import IN_FLIGHT, check_cancelled, cores, one_blas_thread, run_all
 from ..sky.sky import Sky
 
@@ -102,16 +100,15 @@ def _clean_sky(
             plan = shared.plan(sky)
             for recipe in group:
                 check_cancelled()
-                rate = getattr(recipe.solver, "p_mut", None)
-                outcomes = [job() for job in plan.jobs(rate, sky_index=index)]
-                measures.append(measure(plan.result(outcomes, rate)))
+                outcomes = [job() for job in plan.jobs(recipe, index)]
+                measures.append(measure(plan.result(recipe, outcomes)))
     return measures
 
 
 def _without_rate(recipe: Recipe) -> Recipe:
     if not isinstance(recipe.solver, PaperGA):
         return recipe
-    return replace(recipe, solver=replace(recipe.solver, p_mut=0))
+    return recipe.at(recipe.seed, p_mut=0)
 
 
 def _jobs_in_flight(simulator: Source) -> int:

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import os
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,16 +18,16 @@ from ..errors import MAX_SKIES, InputError, check_count, log, unknown
 from ..ga.paper import OPERATORS
 from ..ilc.paper_ga import PAPER_RATES, PaperGA, checked_rates
 from ..ilc.recipe import Recipe
-from ..ilc.result import Result
 from ..ilc.solvers import Analytic, Solver, setting_names, settings_of
 from ..io.files import cache_folder, fingerprint, read_arrays, write_arrays, write_text
 from ..sky.resolution import Resolution
 from ..sky.theory import cosmic_variance
 from .ensemble import run_ensemble
-from .simulator import Simulator
+from .simulator import SimulatedSky, Simulator
 
 SETTINGS = tuple(name for name in setting_names(PaperGA) if name not in ("p_mut", "trace"))
 FORMAT = 1
+WEIGHTS_AND_COST = attrgetter("weights", "cost")
 ESTIMATES = ("cmb", "best", "unmutated", "analytic")
 ARRAYS = ("weights", "costs", "analytic_weights", "analytic_cost", *ESTIMATES)
 Estimate = Literal["cmb", "best", "unmutated", "analytic"]
@@ -165,55 +166,36 @@ def monte_carlo(
     folder = root / fingerprint(_behaviour(description))
     if not folder.exists():
         _say_why_not_resumed(root, description)
-    write_settings(folder, description)
+    write_text(folder / "study.json", json.dumps({"format": FORMAT, **description}, indent=1))
     todo = [index for index in range(skies) if read_record(sky_path(folder, index)) is None]
-    with closing(_records(simulator, solver, rates, todo, seed, executor, progress)) as records:
-        for index, record in zip(todo, records, strict=True):
-            write_arrays(sky_path(folder, index), record)
+    options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}
+    recipes = _as_published([replace(solver, p_mut=rate) for rate in rates], seed)
+    runs = run_ensemble(simulator, recipes, WEIGHTS_AND_COST, todo, title="Monte Carlo", **options)
+    with closing(runs):
+        for index, ends in zip(todo, runs, strict=True):
+            write_arrays(
+                sky_path(folder, index), _record(simulator.sky(index, seed=seed), rates, ends)
+            )
     return Study.load(folder, range(skies))
 
 
-def _records(
-    simulator: Simulator,
-    solver: PaperGA,
-    rates: list[float],
-    indices: Sequence[int],
-    seed: int,
-    executor: Executor | None = None,
-    progress: bool = False,
-) -> Generator[SkyRecord, None, None]:
-    solvers: list[Solver] = [*(replace(solver, p_mut=rate) for rate in rates), Analytic()]
-    recipes = [
+def _as_published(searches: Sequence[PaperGA], seed: int) -> list[Recipe]:
+    """A recipe for each, and then SS-ILC's."""
+    solvers: list[Solver] = [*searches, Analytic()]
+    return [
         Recipe("reduced_variance", one, seed=seed, needlets=False, restraint=0) for one in solvers
     ]
-    ensemble = run_ensemble(
-        simulator,
-        recipes,
-        _weights_and_cost,
-        indices,
-        seed=seed,
-        executor=executor,
-        progress=progress,
-        title="Monte Carlo",
-    )
-    with closing(ensemble):
-        for index, (*runs, (analytic, least)) in zip(indices, ensemble, strict=True):
-            sky = simulator.sky(index, seed=seed)
-            weights, costs = map(np.array, zip(*runs, strict=True))
-            yield {
-                "weights": weights,
-                "costs": costs,
-                "analytic_weights": analytic,
-                "analytic_cost": np.array(least),
-                "cmb": sky.cmb_modes,
-                "best": weights[costs.argmin()] @ sky.modes,
-                "unmutated": weights[np.argmin(rates)] @ sky.modes,
-                "analytic": analytic @ sky.modes,
-            }
 
 
-def _weights_and_cost(result: Result) -> tuple[np.ndarray, float]:
-    return result.weights, result.cost
+def _record(
+    sky: SimulatedSky, rates: list[float], ends: list[tuple[np.ndarray, float]]
+) -> SkyRecord:
+    """`ends` has the weights and the cost at each rate, and then SS-ILC's."""
+    *runs, (analytic, least) = ends
+    weights, costs = map(np.array, zip(*runs, strict=True))
+    best, unmutated = weights[costs.argmin()], weights[np.argmin(rates)]
+    estimates = sky.cmb_modes, best @ sky.modes, unmutated @ sky.modes, analytic @ sky.modes
+    return dict(zip(ARRAYS, [weights, costs, analytic, np.array(least), *estimates], strict=True))
 
 
 def _describe(
@@ -225,9 +207,11 @@ def _describe(
     stands for the code, the priors and the encoding.
     """
     sky = simulator.sky(0, seed=seed)
-    (brief,) = _records(
-        simulator, replace(solver, generations=4, switch=2), [max(rates)], [0], seed
-    )
+    tried = rates if solver.operators else [max(rates)]  # a user's may differ at one rate alone
+    briefly = [replace(solver, generations=4, switch=2, p_mut=rate) for rate in tried]
+    recipes = _as_published(briefly, seed)
+    (ends,) = run_ensemble(simulator, recipes, WEIGHTS_AND_COST, [0], seed=seed, progress=False)
+    brief = _record(sky, tried, ends)
     return {
         "label": sky.label,
         "seed": int(seed),
@@ -282,10 +266,6 @@ def mean_and_error(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def sky_path(folder: Path, index: int) -> Path:
     return folder / f"sky_{index:06d}.npz"
-
-
-def write_settings(folder: Path, settings: Mapping[str, Any]) -> None:
-    write_text(folder / "study.json", json.dumps({"format": FORMAT, **settings}, indent=1))
 
 
 def read_settings(folder: Path) -> dict[str, Any]:

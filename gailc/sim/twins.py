@@ -28,6 +28,8 @@ STREAM = (0, 0, 0)  # keeps a twin's random numbers apart from those of a Simula
 # Foregrounds are compared at lmax over this, where a smoothed map has most of its power,
 PEAK_DIVISOR = 5
 BRIGHTNESS_BEAMS = 3  # and their brightness is averaged over this many of the usual beams.
+HIGHEST_PEAK = 0.6  # of lmax: the noise is measured around this ℓ, and in octaves below it
+FILTER_REACH = 3.5  # times its peak, beyond which `_filter` passes under 2e-4 of the most
 LOWEST_PEAK = 4  # below this ℓ there are too few modes to measure the noise
 # What a template may trace, and at which frequency. The first two are polarised.
 TRACED_AT_GHZ = {"synchrotron": 0.408, "dust": 545.0, "free_free": 30.0, "co": 100.0}
@@ -141,7 +143,11 @@ def measured_noise_factor(sky: Sky, pilots: Sequence[SimulatedSky]) -> np.ndarra
     pilot, whose foregrounds are like the sky's.
     """
     lmax, noise_cl = sky.resolution.lmax, np.asarray(sky.noise_cl)
-    peaks = [peak for octave in range(8, -1, -1) if (peak := 0.6 * lmax / 2**octave) >= LOWEST_PEAK]
+    peaks = [
+        peak
+        for octave in range(8, -1, -1)
+        if (peak := HIGHEST_PEAK * lmax / 2**octave) >= LOWEST_PEAK
+    ]
     if len(_noisy_bands(sky, noise_cl)) < 2 or not peaks:
         return np.ones(lmax + 1)
     factors = []
@@ -165,7 +171,7 @@ def _quietest(modes: np.ndarray, sky: Sky, noise_cl: np.ndarray, peak: float) ->
     bands, passed = _noisy_bands(sky, noise_cl), _filter(sky, peak)
     scale = (noise_cl[bands][:, sky.resolution.ells] @ passed**2 / (4 * np.pi)) ** -0.5
     cmb_free = np.linalg.svd(scale[None])[2][1:] * scale  # each has noise of unit variance
-    lmax = min(round(3.5 * peak), sky.resolution.lmax)
+    lmax = min(round(FILTER_REACH * peak), sky.resolution.lmax)
     sums = harmonics.resize(cmb_free @ modes[bands] * passed, lmax)
     maps = _off_the_plane(harmonics.synthesise(sums, max(8, 1 << (lmax // 3).bit_length())))
     least = np.linalg.svd(compress(maps), compute_uv=False)[-1] ** 2 / maps.shape[1]

@@ -15,8 +15,7 @@ from ..ilc.calibration import PRECISION, Domain
 from ..ilc.costs import spectra_of
 from ..ilc.layout import as_mask, check_frame, sky_fraction
 from ..ilc.probe import probed_pixels
-from ..ilc.recipe import Recipe
-from ..ilc.result import Result
+from ..ilc.recipe import Recipe, Result
 from ..ilc.transfer import transfer
 from ..io.recipes import with_maps
 from ..sky.masked import MaskedSpectrum
@@ -167,7 +166,7 @@ def _twins_recipe(result: Result) -> Recipe:
     """Twins have no gain errors, so they are given the sky's own remedy for them."""
     nulled = [] if result.gain_errors is None else [result.gain_errors]
     deproject = [*spectra_of(result.recipe.deproject or []), *nulled] or None
-    return replace(cast(Recipe, result.recipe), deproject=deproject, restraint=result.restraint)
+    return replace(result.recipe, deproject=deproject, restraint=result.restraint)
 
 
 def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, np.ndarray]:

@@ -190,11 +190,13 @@ def bands_of(
         numbers[key] = per_band(key, given.get(key), count, unit, optional=True)
     columns: dict[str, Any] = {
         "name": names,
-        "noise": _spectra(given.get("noise_cl"), count),
+        "noise": _noise_rows(given.get("noise_cl"), count),
         **flags,
     }
     columns |= {key: [None if np.isnan(x) else x for x in row] for key, row in numbers.items()}
     bands = [Band(**{key: column[i] for key, column in columns.items()}) for i in range(count)]
+    if given.get("depth_uk_arcmin") is not None and not any(band.has_noise for band in bands):
+        raise InputError("depth_uk_arcmin holds no number. Leave it out if the noise is not known.")
     check_bands(bands)
     return bands
 
@@ -225,7 +227,7 @@ def _flags(name: str, value: ArrayLike, count: int) -> np.ndarray:
     return np.full(count, flags)
 
 
-def _spectra(given: Any, count: int) -> list[np.ndarray | None]:
+def _noise_rows(given: Any, count: int) -> list[np.ndarray | None]:
     """The rows of `noise_cl` in µK². A row may be None."""
     with suppress(TypeError, ValueError):
         rows = [None] * count if given is None else list(given)

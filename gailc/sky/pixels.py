@@ -156,7 +156,7 @@ def _fill(pixels: np.ndarray, gaps: np.ndarray) -> None:
     """Close each hole from its rim inwards, with the mean of the known neighbours."""
     nside, fraction = harmonics.nside_of(pixels), len(gaps) / len(pixels)
     pixels[gaps] = np.nan
-    pixel_deg = 58.6 / nside
+    pixel_deg = hp.nside2resol(nside, arcmin=True) / 60
     for _ in range(max(1, round(MAX_HOLE_DEG / pixel_deg))):
         around = hp.get_all_neighbours(nside, gaps)
         known = (around >= 0) & np.isfinite(pixels[around])

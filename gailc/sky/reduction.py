@@ -15,6 +15,11 @@ from .pixels import SAMPLE, local_variation, mended
 from .resolution import PAPER_LMAX, Resolution
 from .theory import THEORY_LMAX, theory_cl
 
+ROUGH = (
+    2.5e-3  # the tolerance beyond ℓ = 32, where a real map's power above lmax leaks down by 4e-3
+)
+# A dipole this many times the rest of a map leaks into ℓ ≥ 2 by less than the transform's tolerance.
+HARMLESS_DIPOLE, HARMLESS_DIPOLE_IF_ROUGH = 30.0, 2.0
 # A map is sharper than its stated beam if, where that beam leaves nothing, it has over these shares
 # of the CMB's own power and of its power on scales three times as large.
 SHARP_OVER_CMB, SHARP_OVER_COARSE = 0.3, 0.02
@@ -53,12 +58,14 @@ def reduce_band(
     is_polarised = pixels.ndim == 2
     window = band.window(nside, resolution, spin=2 * is_polarised)
     if lmax <= PAPER_LMAX:
-        tolerance, harmless_dipole = harmonics.EXACT, 30.0
+        tolerance, harmless_dipole = harmonics.EXACT, HARMLESS_DIPOLE
     else:
-        # A real map's power above lmax leaks down by about 4e-3, so stop well below that, after
-        # allowing for the power of ten by which dividing out the window magnifies the error.
+        # Allow for the power of ten by which dividing out the window magnifies the error.
         faintest = min(0.1, window[window > 0].min())
-        tolerance, harmless_dipole = 2.5e-3 * 10 ** round(np.log10(faintest)), 2.0
+        tolerance, harmless_dipole = (
+            ROUGH * 10 ** round(np.log10(faintest)),
+            HARMLESS_DIPOLE_IF_ROUGH,
+        )
     maps, filled = mended(np.atleast_2d(pixels), band.template, harmless_dipole)
     _check_blurred(maps, band, resolution)
 

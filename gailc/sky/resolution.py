@@ -6,12 +6,13 @@ from numbers import Real
 import numpy as np
 
 from .. import harmonics
-from ..errors import MAX_NSIDE, InputError, check_count
+from ..errors import MAX_NSIDE, InputError, check_count, check_nside
 from ..parallel import cached_property
 from .theory import pixel_window
 from .units import in_unit, map_in_uk
 
 PAPER_NSIDE, PAPER_BEAM_DEG, PAPER_LMAX = 16, 9.0, 32
+ERASED_ELL_TIMES_DEG = 700  # from this ℓ on, a beam's b_ℓ is under 1e-6
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,13 @@ class Resolution:
     ) -> "Resolution":
         """Check the settings. Those left out scale with the others, in the paper's proportions."""
         nside = PAPER_NSIDE if nside is None else nside
-        check_count("nside", nside, 2, MAX_NSIDE)
-        if int(nside).bit_count() != 1:
-            raise InputError(f"nside must be a power of two, not {nside}.")
+        check_nside(nside, 2, MAX_NSIDE)
         lmax = 2 * nside if lmax is None else lmax
         check_count(f"lmax (at nside {nside})", lmax, 2, 2 * nside)
         if beam_deg is None:
             beam_deg = PAPER_BEAM_DEG * PAPER_NSIDE / nside
         beam_deg = in_unit(beam_deg, "deg", "beam_deg")
-        widest = 700 / lmax  # b_ℓ is 1e-6 at lmax
+        widest = ERASED_ELL_TIMES_DEG / lmax
         if not (isinstance(beam_deg, Real) and 0 <= float(beam_deg) <= widest):
             raise InputError(
                 f"beam_deg must be from 0 to {widest:.3g} degrees, not {beam_deg!r}: "

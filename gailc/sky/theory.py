@@ -21,6 +21,7 @@ FIELDS = ("T", "E", "B")
 THEORIES = ("planck2018", "planck2015")
 THEORY_LMAX = 1024
 MAX_R = 1.0
+USUAL_DECADES, MOST_DECADES = 1, 2  # no theory is further from Planck's, but D_ℓ given as C_ℓ is
 ALIKE = 0.15  # no BB is as near as this to EE at half of the multipoles
 BETA = 369.82 / 299_792.458  # Planck 2018's solar velocity, over c
 APEX_DEG = (264.021, 48.253)  # Galactic longitude and latitude
@@ -92,7 +93,7 @@ def check_theory(
     # B may lie anywhere between lensing alone and a large r.
     nearest = np.clip(cl, theory_cl(lmax, field), theory_cl(lmax, field, r=MAX_R))
     excess = np.log10(cl[2:] / nearest[2:])
-    if abs(np.median(excess)) > 1 or np.abs(excess).max() > 2:
+    if abs(np.median(excess)) > USUAL_DECADES or np.abs(excess).max() > MOST_DECADES:
         worst = np.abs(excess).argmax()
         raise InputError(
             f"At ℓ = {worst + 2} the theory spectrum is {10 ** excess[worst]:.2g} times Planck's. "

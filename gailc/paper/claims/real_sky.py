@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ... import harmonics
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...io.skyfile import PUBLIC_SKIES
 from ...sky.theory import cosmic_variance, theory_cl
 from .. import published

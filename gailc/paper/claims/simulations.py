@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from ... import harmonics
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...sim.study import Study
 from ...sky.sky import Sky
 from ...sky.theory import dl_per_cl

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...plot import draw_maps, plain, styled, summary
 from ...sim.study import Study
 from ...sim.uncertainty import Uncertainty

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ... import harmonics
 from ...ilc.local_fit import interpolate
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...plot import ELL, MARKERS, draw_binned, draw_maps, log_axes, plain, styled
 from ...sim.uncertainty import Uncertainty
 from ...sky.sky import Sky

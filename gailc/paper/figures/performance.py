@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...plot import NUMBERS, styled
 from ...sim.study import Study
 from ...sky.sky import Sky

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...sim.study import Study
 from ...sky.theory import dl_per_cl
 from ..claims import UNTESTED, VERDICTS, Claim

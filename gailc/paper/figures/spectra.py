@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D
 
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...plot import ELL, MARKERS, draw_spectra, draw_spectrum, plain, styled
 from ...sim.study import Estimate, Study
 from ...sim.uncertainty import Uncertainty

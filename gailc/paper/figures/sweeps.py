@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, StrMethodFormatter
 
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...plot import MARKERS, styled
 from ..outputs import Plot, Table
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...ilc.result import Result
+from ...ilc.recipe import Result
 from ...sky.sky import Sky
 from .. import published
 from ..outputs import Table

@@ -14,6 +14,7 @@ from ...io import ledger
 from ...io.files import utf8, write_text
 
 RECORD = "gailc"  # the key, in the metadata of an output, of the files or numbers that it shows
+FINISHED = "gailc_finished"  # in the metadata of a notebook that ran to its end
 SHORT_WAIT_NS = 2 * 10**9  # a checkout writes a pair within this time
 
 
@@ -29,11 +30,11 @@ def is_whole(path: Path, figures: Path) -> bool:
     """Whether a notebook ran to its end, and all that it wrote into `figures` is still there."""
     try:
         notebook = json.loads(path.read_bytes())
-        states = {cell["metadata"]["papermill"]["status"] for cell in notebook["cells"]}
+        is_finished = notebook["metadata"][FINISHED]
     except (OSError, ValueError, KeyError):
         return False
     files = [name for record in records(notebook) for name in record.get("files", [])]
-    return states == {"completed"} and all((figures / name).exists() for name in files)
+    return is_finished and all((figures / name).exists() for name in files)
 
 
 def write_gallery(folder: Path, executed: Sequence[Path]) -> Path:

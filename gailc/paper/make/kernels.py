@@ -4,12 +4,14 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 from papermill.engines import NBClientEngine
+
+from .executed import FINISHED
 
 # Idle OpenMP and BLAS threads go to sleep. By default they spin, on cores that other kernels need.
 QUIET_THREADS = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
@@ -37,12 +39,18 @@ def kernel() -> Iterator[KernelManager]:
 
 
 class Engine(NBClientEngine):
-    """papermill's own, on such a kernel. Bad input gets its message, without a traceback."""
+    """papermill's own, on such a kernel, unless it is given a warm one as `km`.
+
+    Bad input gets its message, without a traceback. A notebook that ran to its end is marked so,
+    for papermill calls every cell completed even after Ctrl-C.
+    """
 
     @classmethod
     def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
-        with kernel() as manager:
+        with nullcontext(options.pop("km")) if "km" in options else kernel() as manager:
             super().execute_managed_notebook(nb_man, kernel_name, km=manager, **options)
-        for output in (one for cell in nb_man.nb.cells for one in cell.get("outputs", [])):
-            if output.get("ename") == "InputError":
-                sys.exit(f"gailc: error: {output.evalue}")
+        outputs = [output for cell in nb_man.nb.cells for output in cell.get("outputs", [])]
+        errors = {one.ename: one.evalue for one in outputs if one.output_type == "error"}
+        if "InputError" in errors:
+            sys.exit(f"gailc: error: {errors['InputError']}")
+        nb_man.nb.metadata[FINISHED] = not errors

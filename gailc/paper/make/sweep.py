@@ -58,7 +58,7 @@ def _execute(source: Path, runs: dict[Path, dict[str, Any]]) -> None:
         manager = idle.get()
         try:
             options = {"km": manager, "progress_bar": False, "request_save_on_cell_execute": False}
-            papermill.execute_notebook(source, target, runs[target], **options)
+            papermill.execute_notebook(source, target, runs[target], "gailc", **options)
         except papermill.PapermillExecutionError as error:
             raise InputError(f"{target} failed with {error.ename}: {error.evalue}") from None
         finally:
