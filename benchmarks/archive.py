@@ -15,7 +15,7 @@ from gailc.io.loading import MapSource, Resolution
 from gailc.io.skyfile import BandEntry
 band = BandEntry(file="{FILE}", freq_ghz=143, fwhm_arcmin=7.22)
 start = time.perf_counter()
-MapSource.of(band, Path(folder, "sky.yaml"), Resolution.of(), "T", public=False).reduce()
+MapSource(band, Path(folder, "sky.yaml"), Resolution.of(), "T", public=False).reduce()
 print(time.perf_counter() - start, {PEAK_GB})
 """
 HEALPY = f"""

@@ -210,5 +210,5 @@ def test_a_preset_reduced_by_release_0_1_0_keeps_its_place_in_the_cache():
     for preset, place in places.items():
         path = DATA / f"{preset}.yaml"
         band = read_yaml(path, SkyFile).bands[0]
-        record = MapSource.of(band, path, Resolution.of(), "T", public=True).record
+        record = MapSource(band, path, Resolution.of(), "T", public=True).record
         assert record.path.name == f"{place}.npz"

@@ -171,8 +171,8 @@ def test_ctrl_c_ends_every_kernel_and_the_next_make_runs_the_rest(tmp_path):
         "    pathlib.Path('pid').write_text(str(os.getpid())); time.sleep(600)"
     )
     project = toy_project(tmp_path, _0="pass", _1=waits)
-    process = start_make(project, "figures")
-    while not ((project / "pid").exists() and is_whole(project / "build/tiny/0.ipynb", project)):
+    process = start_make(project, "-j1", "figures")
+    while not (project / "pid").exists():
         assert process.poll() is None
         time.sleep(0.1)
     os.killpg(process.pid, signal.SIGINT)

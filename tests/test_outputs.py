@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 
 import healpy as hp
@@ -21,7 +20,7 @@ from hypothesis import example, given, strategies
 import gailc
 from gailc import InputError
 from gailc.cli import main
-from gailc.io import ledger
+from gailc.io import files, ledger
 from gailc.io.healpix import read_map
 from gailc.output import products, saving
 from gailc.paper.outputs import to_latex, to_markdown

@@ -15,6 +15,7 @@ from gailc.galaxy import galaxy
 from gailc.sim.debiasing import Powers, covariances, fit_r
 from gailc.sim.twins import Twins
 from gailc.sky.masked import MaskedSpectrum
+from gailc.sky.theory import pixel_window
 
 BANDS = {"freqs_ghz": [23, 33, 41, 61, 94, 143, 353], "depth_uk_arcmin": 200}
 HIGH = np.abs(harmonics.latitudes(16)) > 20
@@ -242,3 +243,14 @@ def test_bad_arguments_are_refused(mock):
             gailc.uncertainty(**arguments)
     with pytest.raises(InputError, match="B modes"):
         errors_of(result, 2).fit_r()
+
+
+def test_fig_12_has_the_maps_spectrum_and_mostly_cosmic_variance(mock):
+    result, ell = gailc.clean(mock, solver="analytic"), np.arange(2, 33)
+    window = hp.gauss_beam(np.radians(9), 32) * pixel_window(16, 32)
+    assert result.cl[2:] == pytest.approx(
+        (hp.anafast(result.map, lmax=32) / window**2)[2:], rel=1e-3
+    )
+    errors = gailc.uncertainty(result, 20, progress=False)
+    ratio = errors.cl_error[2:] / (mock.theory_cl[2:] * np.sqrt(2 / (2 * ell + 1)))
+    assert 1 < ratio.min() < ratio.max() < 1.2

@@ -56,7 +56,7 @@ class CellDomain:
         # The same cells and variances on another sky.
         self.on = partial(CellDomain, layout=layout, terms=factors, constraints=constraints)
         filtered: dict[object, dict[Filtered, float]] = {}
-        self.variances, self.constraints = [], []
+        self.variances = []
         for cell in layout.cells:
             # A band that does not resolve the whole bin gets no weight in it.
             unresolved = np.eye(len(sky.names))[sky.reach < cell.bin[1]]
@@ -66,17 +66,13 @@ class CellDomain:
                 filtered[cell.bin] = {
                     Filtered(sky, name, cell.selected): k for name, k in factors.items()
                 }
-            self.variances.append(Variance.of(cell, filtered[cell.bin], rows))
-            self.constraints.append(rows)
+            self.variances.append(Variance(cell, filtered[cell.bin], rows))
         self._quadratics: dict[float, list[Problem]] = {}
 
     def quadratics(self, restraint: float) -> list[Problem]:
         """Each cell's problem with its variances alone."""
         if restraint not in self._quadratics:
-            self._quadratics[restraint] = [
-                _quadratic(variance.root(restraint * self.sky.cmb_sed), constraints, variance.cell)
-                for variance, constraints in zip(self.variances, self.constraints, strict=True)
-            ]
+            self._quadratics[restraint] = [_quadratic(one, restraint) for one in self.variances]
         return self._quadratics[restraint]
 
     def solve(self, restraint: float, outcomes: Sequence[ga.Outcome] = ()) -> Fit:
@@ -109,12 +105,8 @@ class CellDomain:
         problems = []
         for quadratic, variance in zip(self.quadratics(restraint), self.variances, strict=True):
             if restraint and len(quadratic.space.axes):
-                pinned = np.vstack(
-                    [quadratic.constraints, _same_response(quadratic, self.sky.cmb_sed)]
-                )
-                quadratic = _quadratic(
-                    variance.root(restraint * self.sky.cmb_sed), pinned, quadratic.cell
-                )
+                pinned = _same_response(quadratic, self.sky.cmb_sed)
+                quadratic = _quadratic(variance, restraint, pinned)
             parts = [(1.0, quadratic.cost)] if any(term in VARIANCES for term in terms) else []
             for term, factor in terms.items():
                 if term not in VARIANCES:
@@ -135,11 +127,12 @@ class CellDomain:
         return tuple(reports)
 
 
-def _quadratic(root: np.ndarray, constraints: np.ndarray, cell: Cell) -> Problem:
+def _quadratic(variance: Variance, restraint: float, *nulled: np.ndarray) -> Problem:
+    root, constraints = variance.root(restraint), np.vstack([variance.constraints, *nulled])
     space = whitened_space(root, constraints)
     best = best_weights(root, space)
     cost = ga.Quadratic.of(root.T, np.zeros(root.shape[1]))
-    return Problem(cost, constraints, space, best, float(cost(best)), cell)
+    return Problem(cost, constraints, space, best, float(cost(best)), variance.cell)
 
 
 def _same_response(quadratic: Problem, cmb_sed: np.ndarray) -> np.ndarray:

@@ -12,7 +12,6 @@ explain (James & Stein 1961). Where the CMB outshines what is left, the wide pat
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -137,24 +136,17 @@ class Solution(NamedTuple):
     bias: float  # the expected change in the CMB's power, as a fraction
 
 
-@dataclass(frozen=True, eq=False)
 class LocalFit:
     """The covariances of the maps `basis @ bands`, in units where the CMB has unit variance."""
 
-    basis: np.ndarray
-    tiles: Tiles
-    mode_count: float  # the effective modes of the whole region
-    levels: list[Level]
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         basis: np.ndarray,
         maps: np.ndarray,
         u: np.ndarray,
         sky_modes: float,
         patch_modes: float,
-    ) -> "LocalFit":
+    ) -> None:
         """`u` says how much each pixel counts, and `sky_modes` are the modes of the full sky."""
         fractions: list[float] = []
         while len(basis) > 1 and patch_modes < SHRINK * sky_modes:
@@ -169,7 +161,8 @@ class LocalFit:
         for nside, fraction in zip(nsides, fractions, strict=True):
             covariance, seen = grids[nside].patches(fraction, brightness[nside])
             levels.append(Level(nside, covariance, seen * sky_modes))
-        return cls(basis, tiles, sky_modes * sky_fraction(u), levels)
+        self.basis, self.tiles, self.levels = basis, tiles, levels
+        self.mode_count = sky_modes * sky_fraction(u)  # effective, of the whole region
 
     def solve(self, penalty_root: np.ndarray) -> Solution:
         """Minimise the variance plus |w @ penalty_root|²."""

@@ -195,7 +195,7 @@ class Scale:
             if modes * sky_fraction(u) < AMPLE_MODES_PER_WEIGHT * len(space.axes):
                 u = kept  # the region is too small for this scale, so only patches refine it
             u /= u.max()
-            fit = LocalFit.of(basis, maps, u, modes, self.patch_modes)
+            fit = LocalFit(basis, maps, u, modes, self.patch_modes)
             fits.append((fit, self._prior(u)))
         return fits
 

@@ -6,7 +6,7 @@ weighted scales pass through their windows once more and are summed.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -81,24 +81,19 @@ def check_memory(sky: Sky, regions: int, masked: bool) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False)
 class NeedletDomain:
     """A sky split into needlet scales."""
 
-    needlets: Needlets  # with the defaults filled in
-    parts: tuple[Scale, ...]
     has_needlets = True
-    _solved: dict[float, list[ScaleFit]] = field(default_factory=dict, repr=False)
 
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         sky: Sky,
         needlets: Needlets,
+        layout: Layout,
         terms: Mapping[Any, float],
         constraints: np.ndarray,
-        layout: Layout,
-    ) -> "NeedletDomain":
+    ) -> None:
         """Check the settings against the sky. Nothing is transformed until it is needed."""
         lmax = sky.resolution.lmax
         if sky.field == "B":
@@ -125,16 +120,12 @@ class NeedletDomain:
                 f"patch_modes must be at least {least} for {free} free weights, not "
                 f"{patch_modes:g}: in a smaller patch the fit removes the CMB itself."
             )
-        scales = (
-            Scale(sky, window, layout, terms, constraints, patch_modes)
-            for window in cosine_windows(peaks, lmax)
+        self.needlets = Needlets(peaks, patch_modes)  # with the defaults filled in
+        self.windows = cosine_windows(peaks, lmax)
+        self.parts = tuple(
+            Scale(sky, w, layout, terms, constraints, patch_modes) for w in self.windows
         )
-        return cls(Needlets(peaks, patch_modes), tuple(scales))
-
-    @property
-    def windows(self) -> np.ndarray:
-        """(scales, lmax + 1). Their squares sum to 1."""
-        return np.array([scale.window for scale in self.parts])
+        self._solved: dict[float, list[ScaleFit]] = {}
 
     def reports(self, restraint: float) -> tuple[CellReport, ...]:
         """One for each scale and region."""

@@ -246,7 +246,7 @@ class Plan:
         recipe, sky = self.recipe, self.sky
         layout = recipe.layout(sky.resolution)
         if needlets := recipe.needlets_at(sky.resolution.lmax):
-            return NeedletDomain.of(sky, needlets, recipe.terms, constraints, layout)
+            return NeedletDomain(sky, needlets, layout, recipe.terms, constraints)
         return CellDomain(sky, layout, recipe.terms, constraints)
 
     def jobs(self, recipe: Recipe, sky_index: int | None = None) -> list[partial[ga.Outcome]]:

@@ -19,7 +19,6 @@ step from the prior's best weights to SS-ILC's shrinks by 1 / (1 + e).
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -89,19 +88,13 @@ class Filtered:
         return modes * self.filter * self.sky.cmb_sigma
 
 
-class Variance(NamedTuple):
+class Variance:
     """A weighted sum of variances in one cell."""
 
-    cell: Cell
-    terms: Mapping[Filtered, float]
-    data: np.ndarray  # the square root of A
-    prior: np.ndarray  # and of the penalty of `shrunk_variance`
-    cmb_cost: np.ndarray  # what a pure CMB is expected to cost in each mode
-
-    @classmethod
-    def of(
-        cls, cell: Cell, factors: Mapping[Filtered, float], constraints: np.ndarray
-    ) -> "Variance":
+    def __init__(
+        self, cell: Cell, factors: Mapping[Filtered, float], constraints: np.ndarray
+    ) -> None:
+        self.cell, self.terms, self.constraints = cell, factors, constraints
         data, prior = [], [np.empty((constraints.shape[1], 0))]
         cmb_cost = np.zeros(len(cell.selected))
         for filtered, factor in factors.items():
@@ -115,14 +108,18 @@ class Variance(NamedTuple):
                 penalty = shrinkage_prior(sky, every_band, root * unit, weight, constraints)
                 prior.append(np.sqrt(factor) * penalty / unit)
             cmb_cost += factor * np.square(filtered.filter * sky.cmb_sigma)
-        return cls(cell, factors, np.hstack(data), np.hstack(prior), cmb_cost)
+        self.data, self.prior = (
+            np.hstack(data),
+            np.hstack(prior),
+        )  # the roots of A and of the penalty
+        self.cmb_cost = cmb_cost.sum()  # what a pure CMB is expected to cost
 
-    def root(self, restraint: np.ndarray) -> np.ndarray:
+    def root(self, restraint: float) -> np.ndarray:
         """The square root of the whole cost.
 
-        `restraint` gives each band an ε. It costs as much as noise of ε times the CMB would.
+        `restraint`, ε, costs as much as noise of ε times the CMB in each band would.
         """
-        penalty = np.diag(restraint * np.sqrt(self.cmb_cost.sum()))
+        penalty = np.diag(restraint * self.constraints[0] * np.sqrt(self.cmb_cost))
         return compress(np.hstack([self.data, self.prior, penalty]))
 
     def expected_bias(self, space: Space) -> float:
@@ -137,7 +134,7 @@ class Variance(NamedTuple):
         caught = overlap @ overlap.T
         templates = space.axes @ self.data
         lost = 2 * np.trace(caught) - np.trace(templates @ templates.T @ caught)
-        return float(-lost / self.cmb_cost.sum())
+        return float(-lost / self.cmb_cost)
 
 
 def shrinkage_prior(

@@ -61,7 +61,8 @@ def find(name: str) -> Path | None:
 
 def fetch(names: Iterable[str]) -> list[Path]:
     """Verified copies of registry files. Downloads those that are not on this machine."""
-    names, sources = list(names), registry()
+    names = list(names)
+    sources = registry() if names else {}
     missing = [name for name in dict.fromkeys(names) if not find(name)]
     if missing:
         size = describe_size(sum(sources[name].bytes for name in missing))

@@ -1,9 +1,9 @@
 """From a preset's name or a sky file to a `Sky`."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -69,18 +69,17 @@ def read_sky(
         r = (spec.r or 0.0) if r is None else r
         check_theory(theory, resolution.lmax, field, r)
         bands, comparisons = (
-            [MapSource.of(entry, path, resolution, field, public) for entry in entries]
+            [MapSource(entry, path, resolution, field, public) for entry in entries]
             for entries in spec.entries(field)
         )
         check_bands([one.band for one in bands])
         choices = spec.arguments(path)
         Recipe(**choices)  # which checks them
 
-    rebuild = (
-        WmapIlc([one.entry.file for one in bands[:5]], resolution) if source == "lite" else None
-    )
-    wanted = [*(rebuild.needs() if rebuild else ()), *also_fetch]
-    everything = _reduce_all(bands + comparisons, wanted)
+    cmb_maps: list[MapSource | WmapIlc] = [*comparisons]
+    if source == "lite":
+        cmb_maps.append(WmapIlc([one.entry.file for one in bands[:5]], resolution))
+    everything = _reduce_all([*bands, *cmb_maps], also_fetch)
     reduced, others = everything[: len(bands)], everything[len(bands) :]
     described = [one.band for one in bands]
     sky = Sky.of_bands(described, reduced, resolution, field, theory, r)
@@ -93,24 +92,17 @@ def read_sky(
         checksums |= {name: sha256(split_name(beside(path, name))[0]) for name in spec.tables()}
         checksums["the sky file"] = sha256(path)
 
-    cmb_maps = {
-        one.entry.title: _comparison(one.band, found, sky)
-        for one, found in zip(comparisons, others, strict=True)
-    }
-    filled = {**sky.filled_pixels, **report_filled(cmb_maps, others)}
-    if rebuild:
-        cmb_maps[rebuild.band.name] = _comparison(rebuild.band, rebuild.reduced(), sky)
+    names = [one.band.name for one in cmb_maps]
+    maps = [_comparison(one.band, found, sky) for one, found in zip(cmb_maps, others, strict=True)]
 
     def temperature() -> Iterator[Reduced]:
         entries = [one.entry.model_copy(update={"noise_cl": None}) for one in bands]  # not needed
-        yield from _reduce_all(
-            [MapSource.of(e, path, Resolution.of(), "T", public) for e in entries], []
-        )
+        yield from _reduce_all([MapSource(e, path, Resolution.of(), "T", public) for e in entries])
 
     return replace(
         sky.with_witness(reduced, temperature()),
-        comparisons=cmb_maps,
-        filled_pixels=filled,
+        comparisons=dict(zip(names, maps, strict=True)),
+        filled_pixels={**sky.filled_pixels, **report_filled(names, others)},
         choices=choices,
         label=spec.label or f"own maps: {os.fsencode(path.name).decode(errors='replace')}",
         sources=() if public else tuple(file.absolute() for file in spec.inputs(path)),
@@ -118,17 +110,14 @@ def read_sky(
     )
 
 
-def _reduce_all(sources: list["MapSource"], also_fetch: list[str]) -> list[Reduced]:
+def _reduce_all(
+    sources: Sequence["MapSource | WmapIlc"], also_fetch: Iterable[str] = ()
+) -> list[Reduced]:
     """Each map from the cache, or else its file. Missing public files are all fetched at once."""
-    cached = [one.record.load(one.file) for one in sources]
-    wanted = [
-        one.entry.file
-        for one, found in zip(sources, cached, strict=True)
-        if not (found or one.path)
-    ]
-    if wanted or also_fetch:
-        downloads.fetch(dict.fromkeys(wanted + also_fetch))
-    return [found or one.reduce() for one, found in zip(sources, cached, strict=True)]
+    pairs = [(one, one.record.load(one.file)) for one in sources]
+    wanted = [name for one, found in pairs if not found for name in one.public_files]
+    downloads.fetch(dict.fromkeys([*wanted, *also_fetch]))
+    return [found or one.reduce() for one, found in pairs]
 
 
 def _comparison(band: Band, reduced: Reduced, sky: Sky) -> np.ndarray:
@@ -148,26 +137,20 @@ def _theory(spec: SkyFile, path: Path, field: str, lmax: int) -> str | np.ndarra
     return read_theory(beside(path, spec.theory.file), field, lmax, **layout)
 
 
-@dataclass(frozen=True, eq=False)
 class MapSource:
     """One map of a sky file, on its way from its file or the cache to modes."""
 
-    entry: MapEntry
-    band: Band
-    path: Path | None  # None for a public file, which `downloads` finds
-    resolution: Resolution
-    field: str
-
-    @classmethod
-    def of(
-        cls, entry: MapEntry, sky_file: Path, resolution: Resolution, field: str, public: bool
-    ) -> "MapSource":
-        path = None if public else beside(sky_file, entry.file)
-        with naming(f"Band {entry.title}"):
-            if path and not split_name(path)[0].is_file():
-                raise InputError(f"There is no file {path}. Paths are relative to the sky file.")
-        band = entry.band(sky_file, field, resolution.lmax)
-        return cls(entry, band, path, resolution, field)
+    def __init__(
+        self, entry: MapEntry, sky_file: Path, resolution: Resolution, field: str, public: bool
+    ) -> None:
+        self.entry, self.resolution, self.field = entry, resolution, field
+        self.public_files = [entry.file] if public else []  # which `downloads` finds
+        self.path = None if public else beside(sky_file, entry.file)
+        if self.path and not split_name(self.path)[0].is_file():
+            raise InputError(
+                f"Band {entry.title}: There is no file {self.path}. Paths are relative to the sky file."
+            )
+        self.band = entry.band(sky_file, field, resolution.lmax)
 
     @property
     def file(self) -> Path | None:

@@ -21,27 +21,23 @@ class WmapIlc:
     """The map at one resolution, from the cache or from the public files of the five bands."""
 
     band = Band("WMAP ILC (rebuilt)", 1.0, kinematic_quadrupole=True)
+    file = None  # it has none of its own, that could have changed
 
     def __init__(self, band_files: list[str], resolution: Resolution) -> None:
-        self.files, self.resolution = [*band_files, REGIONS_FILE], resolution
+        self.public_files, self.resolution = [*band_files, REGIONS_FILE], resolution
         sources = downloads.registry()
-        inputs = " ".join(f"{name} {sources[name].hash}" for name in self.files)
+        inputs = " ".join(f"{name} {sources[name].hash}" for name in self.public_files)
         self.record = CacheEntry(inputs, {"blend_deg": BLEND_DEG, **asdict(resolution)})
-        self.cached = self.record.load(None)
 
-    def needs(self) -> list[str]:
-        """The files that `reduced` will read."""
-        return [] if self.cached else self.files
-
-    def reduced(self) -> Reduced:
-        return self.cached or self.record.store(downloads.fetch([REGIONS_FILE])[0], self._rebuilt)
+    def reduce(self) -> Reduced:
+        return self.record.store(downloads.fetch([REGIONS_FILE])[0], self._rebuilt)
 
     def _rebuilt(self) -> Reduced:
         """Plain variance in each region, blended over 1.5°, with no bias correction.
 
         It works on the 1° maps at Nside 128, because most regions are a few pixels at Nside 16.
         """
-        *paths, regions = downloads.fetch(self.files)
+        *paths, regions = downloads.fetch(self.public_files)
         bands_uk = 1e3 * np.array([read_map(path).pixels for path in paths])
         fitted_on, owner = (read_map(regions, column=i).pixels.astype(int) for i in (0, 1))
         weights = []
