@@ -110,7 +110,7 @@ def test_the_readmes_numbers_are_the_measured_ones():
     )
     exact, _, _, guarded, *_ = row("gains", "litebird", "0.10%")
     b_ratio, e_ratio = (row(f"{field}-errors", "BROOM, no mask")[-2] for field in "BE")
-    _, pymoo, numpy = row("throughput", "gailc")
+    _, pymoo, _ = row("throughput", "gailc")
     speeds = [float(cells[3]) for cells in tables["needlet-speed"]]
     phrases = [
         f"Of its {built['claims']:.0f} claims, {built['reproduced']:.0f} are reproduced, "
@@ -127,7 +127,7 @@ def test_the_readmes_numbers_are_the_measured_ones():
         f"by {row('error-bars-real', 'SS-ILC')[2]:.2f} times them",
         f"has {b_ratio:.2f} times gailc's error power in B, and {e_ratio:.1f} times in E",
         f"measured to ±{row('tensor-ratio', '0')[1]:.4f}",
-        f"at {pymoo:,.0f} times pymoo's rate, and {numpy:.0f} times that",
+        f"at {pymoo:,.0f} times pymoo's rate",
         f"is {min(speeds):.0f} to {max(speeds):.0f} times as fast",
     ]
     readme = " ".join((ROOT / "README.md").read_text().split())

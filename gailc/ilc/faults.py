@@ -76,8 +76,7 @@ def _gain(probe: Probe, band: int) -> Measured | None:
     if own[band] < GROSS and own[holders].min() > 1 - GROSS:
         return Measured(0.0, TINY)  # it is too faint to hold the CMB, however noisy the others are
     weights = others.reference()
-    their_gains = [probe.slope(one, weights).value for one in np.eye(len(alone))[holders]]
-    if abs(np.median(their_gains) - 1) > 2 * GROSS:
+    if abs(np.median(probe.gains(weights)[holders]) - 1) > 2 * GROSS:
         return None
     least, most = probe.allowed(weights)
     if not 0 < least <= probe.power(weights) <= (most if probe.field == "T" else np.inf):

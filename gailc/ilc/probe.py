@@ -98,26 +98,29 @@ class Probe:
 
     # What they hold
 
-    def product(self, first: np.ndarray, second: np.ndarray) -> Measured:
-        """The mean product of two maps, less B's."""
-        variance = sum(
-            (first @ part @ first) * (second @ part @ second) + (first @ part @ second) ** 2
-            for part in (self.total, self.null)
-        )
-        signal = first @ (self.total - self.null) @ second
-        return Measured(float(signal), float(np.sqrt(abs(variance) / self.mode_count)))
-
     def power(self, weights: np.ndarray) -> float:
-        return self.product(weights, weights).value
+        """The mean square of a map, less B's."""
+        return float(weights @ (self.total - self.null) @ weights)
+
+    def gains(self, reference: np.ndarray) -> np.ndarray:
+        """The regression of each band on a map."""
+        return np.asarray((self.total - self.null) @ reference / max(self.power(reference), 1e-30))
 
     def slope(self, weights: np.ndarray, reference: np.ndarray) -> Measured:
         """The regression of one map on another."""
-        power = max(self.power(reference), 1e-30)
-        slope = self.product(weights, reference).value / power
-        return Measured(slope, self.product(weights - slope * reference, reference).error / power)
+        slope = float(weights @ self.gains(reference))
+        pair, variance = np.array([weights - slope * reference, reference]), 0.0
+        for part in (self.total, self.null):
+            (rest, product), (_, power) = pair @ part @ pair.T
+            variance += rest * power + product**2
+        return Measured(
+            slope, np.sqrt(abs(variance) / self.mode_count) / max(self.power(reference), 1e-30)
+        )
 
     def noise(self, weights: np.ndarray) -> float:
         """The most that a map of E can hold: all of its B, or what no two bands share of that."""
+        if self.field == "T":  # which has no B to tell
+            return 0.0
         unshared = 1 / np.diag(inverse(self.null))
         return float(min(weights @ self.null @ weights, weights**2 @ unshared))
 
@@ -193,7 +196,7 @@ class Probe:
         """
         weights = self.without_plane().reference(STRONG if self.field == "T" else MILD)
         power = max(self.power(weights), 1e-30)
-        gains = (self.total - self.null) @ weights / power
+        gains = self.gains(weights)
         errors = (gains - self.cmb) * self.bands
         if self.field == "E":
             return np.asarray(errors)
