@@ -144,7 +144,8 @@ and got {np.mean(chosen == 0):.0%} of the places.""")
 # and the best children take their place.
 
 # %%
-print(inspect.getsource(algorithm.crossover), inspect.getsource(algorithm.mutation), sep="\n")
+for operator in (algorithm.crossover, algorithm.mutation):
+    say(f"```python\n{inspect.getsource(operator)}```")
 children = algorithm.mutation(algorithm.crossover(mothers, fathers, rng), 0.02, rng)
 population, next_costs = algorithm.survivors(children, cost(algorithm.decode(encoding, children)), 30)
 say(f"The median σ² goes from {np.median(costs):,.0f} to {np.median(next_costs):,.0f}.")

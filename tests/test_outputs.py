@@ -243,7 +243,7 @@ def test_a_full_disk_leaves_the_earlier_result_whole(mock, result, tmp_path, mon
 
 def test_what_a_killed_writer_left_is_removed_but_not_what_a_live_one_holds(tmp_path):
     code = (
-        "import pathlib, sys; from gailc.io.atomic import replacing\n"
+        "import pathlib, sys; from gailc.io.files import replacing\n"
         "with replacing(pathlib.Path(sys.argv[1], 'map.fits')): print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
