@@ -95,7 +95,7 @@ def write_templates(folder: Path) -> None:
     maps += [
         g.spinning_dust * seds.spinning_dust_rj(freq, g.spinning_peak_ghz) for freq in (30, 100)
     ]
-    for name, template in zip(pysm.FILES, [*maps, g.free_free, g.co], strict=True):
+    for name, template in zip(pysm.TEMPLATE_FILES, [*maps, g.free_free, g.co], strict=True):
         hp.write_map(folder / name, template, dtype=float)
 
 

@@ -288,7 +288,9 @@ def _fetch(options: argparse.Namespace) -> None:
     from .io import downloads
     from .io.loading import read_sky
 
-    read_sky(options.sky, **_typed(options, "nside", "beam_deg", "lmax"), also_fetch=pysm.FILES)
+    read_sky(
+        options.sky, **_typed(options, "nside", "beam_deg", "lmax"), also_fetch=pysm.TEMPLATE_FILES
+    )
     print(f"The {options.sky} preset is ready, and needs the network no more.")
     if options.sky == "paper":
         print(

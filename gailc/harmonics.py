@@ -20,6 +20,10 @@ from .parallel import is_worker, one_blas_thread
 
 THREADED_PIXELS = 30_000  # a smaller job is over before a second thread wakes
 SOLVED_NSIDE = 16  # up to here the normal equations are small enough to invert
+FINE_NSIDE = 128  # from here, and from 4 lmax, one sum over the pixels is within EXACT
+# A quadrature's error times Nside, and what each correction leaves of it, at lmax = 2 Nside. They
+# were measured on white spectra, as were the powers by which they fall with lmax.
+FIRST_ERROR, LEFT_BY_CORRECTION = 0.12, 0.06
 EXACT = 5e-8  # the relative error of an analysis
 
 
@@ -173,11 +177,9 @@ def _solved(stack: np.ndarray, top: int, lmax: int) -> np.ndarray:
 def _iterated(stack: np.ndarray, lmax: int, tolerance: float) -> np.ndarray:
     """a_ℓm by quadrature, corrected by that of the residual until the error is in tolerance."""
     nside = nside_of(stack)
-    # As measured on white spectra: the quadrature's error, and what each correction leaves of it.
     crowding = (lmax + 2) / (2 * nside)
-    error, shrinks = 0.12 / nside * crowding**5, min(0.06 * crowding**6, 0.5)
-    if nside >= max(4 * lmax, 128):  # pixels so small that one sum over them is within EXACT
-        error = 0
+    error = 0 if nside >= max(4 * lmax, FINE_NSIDE) else FIRST_ERROR / nside * crowding**5
+    shrinks = min(LEFT_BY_CORRECTION * crowding**6, 0.5)
     alm = _quadrature(stack, lmax)
     while error > tolerance:
         residual = _synthesis(alm, nside)

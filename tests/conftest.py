@@ -22,7 +22,7 @@ def real_data():
     """The folder that holds the lite files, found before the cache is redirected."""
     spec = yaml.safe_load((DATA / "lite.yaml").read_text())
     names = [entry["file"] for entry in spec["bands"] + spec["comparisons"]]
-    paths = [downloads.find(name) for name in [*names, REGIONS_FILE, *pysm.FILES]]
+    paths = [downloads.find(name) for name in [*names, REGIONS_FILE, *pysm.TEMPLATE_FILES]]
     return paths[0].parent if all(paths) else None
 
 

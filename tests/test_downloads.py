@@ -147,7 +147,9 @@ def test_without_files_or_server_one_message_says_what_to_fetch(
     assert str(error.value).count("  from  http://127.0.0.1") == 12
     assert str(cache / "downloads") in str(error.value)
     assert main(["fetch", "lite"]) == 1
-    assert capsys.readouterr().err.count("  from  http://127.0.0.1") == 12 + len(pysm.FILES)
+    assert capsys.readouterr().err.count("  from  http://127.0.0.1") == 12 + len(
+        pysm.TEMPLATE_FILES
+    )
 
 
 @pytest.mark.usefixtures("_no_waiting")
@@ -210,5 +212,5 @@ def test_a_preset_reduced_by_release_0_1_0_keeps_its_place_in_the_cache():
     for preset, place in places.items():
         path = DATA / f"{preset}.yaml"
         band = read_yaml(path, SkyFile).bands[0]
-        record = MapSource(band, path, Resolution.of(), "T", public=True).record
+        record = MapSource(band, path, Resolution.of(), "T", public=True).entry_in_cache
         assert record.path.name == f"{place}.npz"

@@ -12,6 +12,7 @@ from .grid import BITS, LINES, P_MUT, Breeder, Grid
 TOLERANCE = 1e-11  # costs that differ by this share of themselves are not worth telling apart
 RESOLUTION = 1e-13  # of the first box: the finest grid worth searching. Its inverse is the widest
 HOPELESS = 30  # a population that lags by this many times the range of its costs gives up
+RECENT = 10  # generations, over which that range is taken
 HOPS = 100  # generations
 PROBE = 1e-5  # the step of finite differences, in units of the grid
 
@@ -60,6 +61,7 @@ def close_in(tally: Tally, grid: Grid, generations: int, rng: np.random.Generato
     variables, popsize = len(grid.centre), len(grid.shares)
     breeder = Breeder(variables, grid.shares, P_MUT, rng)
     places = rng.choice(LINES, (breeder.children, variables))
+    # Generations without progress before it stops. Many variables and few survivors progress slowly.
     patience = 20 + 200 * variables // popsize
     medians: list[float] = []
     lowest_median, lowest_at = math.inf, 0
@@ -74,7 +76,7 @@ def close_in(tally: Tally, grid: Grid, generations: int, rng: np.random.Generato
 
         settled = best < math.inf and median - best <= tally.tolerance(best)
         lag = tally.least - tally.record
-        hopeless = generation > 10 and lag > HOPELESS * (max(medians[-10:]) - tally.least)
+        hopeless = generation > RECENT and lag > HOPELESS * (max(medians[-RECENT:]) - tally.least)
         if settled or hopeless or not RESOLUTION < grid.size / tally.radius < 1 / RESOLUTION:
             return False
         if generation - lowest_at > patience:

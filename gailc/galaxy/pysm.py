@@ -9,7 +9,7 @@ from .. import harmonics
 from . import seds
 from .foregrounds import Foregrounds, RandomFields, lognormal
 
-FILES = [
+TEMPLATE_FILES = [
     *(f"check1therm_{freq}p0_64.fits" for freq in (30, 100, 353)),
     *(f"check2synch_{freq}p0_64.fits" for freq in (30, 100)),
     *(f"check3spinn_{freq}p0_64.fits" for freq in (30, 100)),
@@ -32,7 +32,7 @@ def pysm_foregrounds(read: Reader, nside: int = NSIDE) -> Foregrounds:
 
     Above Nside 64 the templates are interpolated, and their spectra continued by random clouds.
     """
-    *templates, co = (harmonics.regrade(read(name, 0), NSIDE) for name in FILES)
+    *templates, co = (harmonics.regrade(read(name, 0), NSIDE) for name in TEMPLATE_FILES)
     dust30, dust100, dust353, sync30, sync100, spin30, spin100, free30 = np.maximum(templates, 1e-9)
     beta, kelvin = _dust_parameters(dust30 / dust353, dust100 / dust353)
     span = np.log(100 / 30)

@@ -7,7 +7,8 @@ The others give maps that hold no CMB and are orthonormal on the full sky, so th
 are well conditioned although the bands' own is not.
 
 A small patch follows the foregrounds closely, but also fits the CMB by chance: one mode for each
-free weight. So each patch moves the weights only by the share of its gain that chance cannot
+free weight. So each patch moves the weights only by the share of its fall in variance
+that chance cannot
 explain (James & Stein 1961). Where the CMB outshines what is left, the wide patches' weights stay.
 """
 
@@ -22,7 +23,9 @@ from scipy import sparse
 from .. import harmonics
 from .layout import sky_fraction
 
-CAUTION = 1.5  # a gain must be this many times what chance gives, before it counts at all
+CAUTION = (
+    1.5  # a fall in variance must be this many times what chance gives, before it counts at all
+)
 BRIGHTNESS_PASSES = 5  # each finds the faint tiles anew, and so many settle them
 SHRINK = 4  # each size of patch has this many times fewer modes than the last
 TILES_PER_PATCH = 8  # at least, as far as these grids allow
@@ -177,9 +180,9 @@ class LocalFit:
 
         for nside, covariance, mode_count in self.levels:
             x, bias = interpolate(x, nside), interpolate(bias, nside)
-            step, gain = _best_step(covariance + penalty, x)
+            step, fall = _best_step(covariance + penalty, x)
             chance = free / mode_count.clip(1e-9)
-            trust = (1 - CAUTION * chance / gain.clip(1e-30)).clip(0)
+            trust = (1 - CAUTION * chance / fall.clip(1e-30)).clip(0)
             x = x + trust[:, None] * step
             # A Gaussian patch counts its own centre twice as much as an even one would.
             bias = (1 - trust) * bias - trust * 3 * chance

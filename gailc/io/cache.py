@@ -38,7 +38,7 @@ class CacheEntry:
             return None
         known = {name: record[name] for name in DESCRIPTION if name in record}
         return Reduced(
-            stored["modes"], record["filled_pixels"], witness=stored.get("witness"), **known
+            stored["modes"], record["filled_pixels"], beyond_lmax=stored.get("witness"), **known
         )
 
     def store(self, file: Path, reduce: Callable[[], Reduced]) -> Reduced:
@@ -50,8 +50,8 @@ class CacheEntry:
         record = {**self.key, "stat": stat, "filled_pixels": reduced.filled}
         record |= {name: getattr(reduced, name) for name in DESCRIPTION}
         arrays: dict[str, Any] = {"modes": reduced.modes, "record": json.dumps(record)}
-        if reduced.witness is not None:
-            arrays["witness"] = reduced.witness
+        if reduced.beyond_lmax is not None:
+            arrays["witness"] = reduced.beyond_lmax
         with suppress(OSError):
             write_arrays(self.path, arrays)
         return reduced

@@ -114,7 +114,7 @@ def _reduce_all(
     sources: Sequence["MapSource | WmapIlc"], also_fetch: Iterable[str] = ()
 ) -> list[Reduced]:
     """Each map from the cache, or else its file. Missing public files are all fetched at once."""
-    pairs = [(one, one.record.load(one.file)) for one in sources]
+    pairs = [(one, one.entry_in_cache.load(one.file)) for one in sources]
     wanted = [name for one, found in pairs if not found for name in one.public_files]
     downloads.fetch(dict.fromkeys([*wanted, *also_fetch]))
     return [found or one.reduce() for one, found in pairs]
@@ -157,7 +157,7 @@ class MapSource:
         return split_name(self.path)[0] if self.path else downloads.find(self.entry.file)
 
     @property
-    def record(self) -> CacheEntry:
+    def entry_in_cache(self) -> CacheEntry:
         entry = self.entry
         settings = entry.model_dump(exclude=NAMES_OF_ENTRY | APPLIED_LATER, exclude_defaults=True)
         settings |= {"pixwin": entry.pixwin, "beam": np.ravel(self.band.beam).tolist()}
@@ -177,7 +177,7 @@ class MapSource:
             return reduce_band(pixels, self.band, self.resolution, frame=frame)
 
         with naming(f"Band {self.entry.title}"):
-            return self.record.store(file, read_and_reduce)
+            return self.entry_in_cache.store(file, read_and_reduce)
 
     def _read(self, path: Path) -> MapFile:
         entry = self.entry

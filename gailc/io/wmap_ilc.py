@@ -27,10 +27,10 @@ class WmapIlc:
         self.public_files, self.resolution = [*band_files, REGIONS_FILE], resolution
         sources = downloads.registry()
         inputs = " ".join(f"{name} {sources[name].hash}" for name in self.public_files)
-        self.record = CacheEntry(inputs, {"blend_deg": BLEND_DEG, **asdict(resolution)})
+        self.entry_in_cache = CacheEntry(inputs, {"blend_deg": BLEND_DEG, **asdict(resolution)})
 
     def reduce(self) -> Reduced:
-        return self.record.store(downloads.fetch([REGIONS_FILE])[0], self._rebuilt)
+        return self.entry_in_cache.store(downloads.fetch([REGIONS_FILE])[0], self._rebuilt)
 
     def _rebuilt(self) -> Reduced:
         """Plain variance in each region, blended over 1.5°, with no bias correction.

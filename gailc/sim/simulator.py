@@ -221,7 +221,7 @@ def foreground_model(foregrounds: str | Foregrounds, nside: int) -> Foregrounds:
     if foregrounds == "pysm":
         from ..io import downloads, healpix  # the download machinery is slow to import
 
-        paths = dict(zip(pysm.FILES, downloads.fetch(pysm.FILES), strict=True))
+        paths = dict(zip(pysm.TEMPLATE_FILES, downloads.fetch(pysm.TEMPLATE_FILES), strict=True))
         return pysm.pysm_foregrounds(
             lambda name, column: healpix.read_map(paths[name], column=column).pixels, nside
         )

@@ -13,6 +13,10 @@ MAX_MISSING = 0.01  # fraction of pixels
 MAX_HOLE_DEG = 1.0  # radius
 SAMPLE = 3000  # pixels, for the dipole and the ordering
 FLAT_SAMPLE = 50_000  # pixels: one in each square degree
+LEAST_BLANKS, STANDS_OUT = (
+    3,
+    4,
+)  # a blank value repeats so often, and so many times more than any other
 CLEAR_VOTE = 6.0  # standard deviations, which chance never gives
 
 
@@ -57,10 +61,10 @@ def _blanked(pixels: np.ndarray) -> np.ndarray:
     step = len(pixels) // FLAT_SAMPLE | 1
     left, right = pixels[:-1:step], pixels[1::step]
     repeated = left[left == right]
-    if 3 <= len(repeated) < len(left):
+    if LEAST_BLANKS <= len(repeated) < len(left):
         values, counts = np.unique(repeated, return_counts=True)
         runner_up, most = np.sort(np.append(counts, 0))[-2:]
-        if most >= 3 + 4 * runner_up:
+        if most >= LEAST_BLANKS + STANDS_OUT * runner_up:
             return np.flatnonzero(pixels == values[counts.argmax()])
     return np.empty(0, int)
 

@@ -36,7 +36,9 @@ class Reduced(NamedTuple):
     frame: str = "G"  # of the map
     variation: Sequence[float] = (np.inf, np.inf)  # `pixels.local_variation`, if that is known
     sha256: str | None = None  # of the map's file, or of a sample of its pixels
-    witness: np.ndarray | None = None  # E and B beyond the analysis's lmax, to check the band by
+    beyond_lmax: np.ndarray | None = (
+        None  # E and B beyond the analysis's lmax, to check the band by
+    )
 
     def modes_of(self, field: str) -> np.ndarray:
         return self.modes if self.modes.ndim == 1 else self.modes["EB".index(field)]
@@ -75,7 +77,7 @@ def reduce_band(
     modes *= np.divide(1, window, out=np.zeros_like(window), where=window != 0)[resolution.ells]
     facts = filled, nside, frame, local_variation(maps), sample_checksum(maps)
     if is_polarised:
-        return Reduced(modes, *facts, witness=_witness(maps, band, lmax, frame))
+        return Reduced(modes, *facts, beyond_lmax=_beyond_lmax(maps, band, lmax, frame))
     return Reduced(modes[0], *facts)
 
 
@@ -85,7 +87,7 @@ def sample_checksum(rows: np.ndarray) -> str:
     return hashlib.sha256(sample.astype("<f4").tobytes()).hexdigest()
 
 
-def _witness(maps: np.ndarray, band: Band, lmax: int, frame: str) -> np.ndarray | None:
+def _beyond_lmax(maps: np.ndarray, band: Band, lmax: int, frame: str) -> np.ndarray | None:
     """E and B from one rough transform, if the map resolves more of them than the analysis keeps."""
     with suppress(InputError):  # the map is too coarse, or its beam too wide
         window = band.window(harmonics.nside_of(maps), WITNESS, spin=2)

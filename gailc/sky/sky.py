@@ -212,7 +212,7 @@ class Sky:
         """A polarised sky with its `witness`. Only then is `temperature` read."""
         if self.field == "T":
             return self
-        fields = [one.modes if one.witness is None else one.witness for one in reduced]
+        fields = [one.modes if one.beyond_lmax is None else one.beyond_lmax for one in reduced]
         lmax = min(map(harmonics.lmax_of, fields))
         e, b = np.stack([harmonics.resize(pair, lmax) for pair in fields], axis=1)
         witness = {"E": e, "B": b}

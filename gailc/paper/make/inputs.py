@@ -50,7 +50,7 @@ def fetch_maps(sky: str, foregrounds: str = "galaxy") -> None:
         from ...galaxy import pysm
         from ...io.loading import read_sky
 
-        read_sky(sky, also_fetch=pysm.FILES if foregrounds == "pysm" else ())
+        read_sky(sky, also_fetch=pysm.TEMPLATE_FILES if foregrounds == "pysm" else ())
 
 
 def _update(path: Path, text: str) -> None:
