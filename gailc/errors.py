@@ -8,6 +8,8 @@ from numbers import Integral
 
 # Sizes past which gailc refuses at once. The GA's own are in `ga.paper`.
 MAX_BANDS = 64
+MODES_PER_WEIGHT = 3  # with fewer, a fit removes the CMB itself
+AMPLE_MODES_PER_WEIGHT = 15  # in the default's smallest patch, and at least in a window or region
 MAX_NSIDE = 512  # of the analysis
 MAX_FILE_NSIDE = 8192
 MAX_REGIONS = 64

@@ -25,6 +25,7 @@ FINE_NSIDE = 128  # from here, and from 4 lmax, one sum over the pixels is withi
 # were measured on white spectra, as were the powers by which they fall with lmax.
 FIRST_ERROR, LEFT_BY_CORRECTION = 0.12, 0.06
 EXACT = 5e-8  # the relative error of an analysis
+ROUGH = 2.5e-3  # enough beyond ℓ = 32, where a real map's power above lmax leaks down by 4e-3
 
 
 def _size_thread_pool() -> None:
@@ -292,16 +293,18 @@ def to_galactic(modes: np.ndarray, frame: str) -> np.ndarray:
     """Rotate from equatorial ("C") or ecliptic ("E") coordinates. E and B rotate as T does."""
     if frame == "G":
         return modes
-    rotate = hp.Rotator(coord=[frame, "G"]).rotate_alm
-    return to_modes(np.apply_along_axis(rotate, -1, to_alm(modes)))
+    angles = hp.rotator.coordsys2euler_zyz([frame, "G"])
+    return to_modes(sht.rotate_alm(to_alm(modes), lmax_of(modes), *angles, nthreads=0))
 
 
-def pixels_to_galactic(maps: np.ndarray, frame: str) -> np.ndarray:
-    """The same rotation for masks and labels, by nearest pixel."""
-    if frame == "G":
-        return maps
-    nside = nside_of(maps)
-    return maps[..., hp.vec2pix(nside, *hp.Rotator(coord=["G", frame])(directions(nside)))]
+def rotate_pixels(maps: np.ndarray, frame: str, to: str) -> np.ndarray:
+    """A rotation for masks and labels, by nearest pixel."""
+    return maps if frame == to else maps[..., _sources(nside_of(maps), frame, to)]
+
+
+@lru_cache(maxsize=4)
+def _sources(nside: int, frame: str, to: str) -> np.ndarray:
+    return hp.vec2pix(nside, *hp.Rotator(coord=[to, frame])(directions(nside)))
 
 
 def regrade(maps: np.ndarray, nside: int) -> np.ndarray:
@@ -321,6 +324,13 @@ def _parents(fine: int, coarse: int) -> np.ndarray:
     """The coarse pixel that holds each fine one."""
     nested = hp.ring2nest(fine, np.arange(12 * fine**2))
     return hp.nest2ring(coarse, nested // (fine // coarse) ** 2).astype(np.int32)
+
+
+def sky_fraction(weight: np.ndarray | None) -> float:
+    """The fraction of the sky that evenly weighted pixels would need for the same variance."""
+    if weight is None:
+        return 1.0
+    return float(weight.mean() ** 2 / np.mean(weight**2)) if weight.any() else 0.0
 
 
 def directions(nside: int, pixels: np.ndarray | None = None) -> np.ndarray:

@@ -87,9 +87,10 @@ def draw_maps(
 ) -> None:
     """Mollweide views of Galactic RING maps, by title, over one colour bar named `label`.
 
-    Longitude grows to the left, and NaN is grey. The default `norm` is symmetric and spans every
-    map. Axes that are left over stay blank.
+    Longitude grows to the left, and UNSEEN and NaN are grey. The default `norm` is symmetric and
+    spans every map. Axes that are left over stay blank.
     """
+    maps = {title: np.where(harmonics.is_missing(m), np.nan, m) for title, m in maps.items()}
     if norm is None:
         top = max(float(np.nanmax(np.abs(one_map))) for one_map in maps.values()) or 1.0
         norm = Normalize(-top, top)

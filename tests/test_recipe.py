@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import FrozenInstanceError, replace
+from types import SimpleNamespace
 
 import astropy.units as u
 import healpy as hp
@@ -131,7 +132,7 @@ def test_many_regions_blend_as_a_few_do():
 def test_too_many_regions_for_the_memory_are_refused():
     resolution = replace(gailc.load_sky("mock").resolution, nside=512)
     with pytest.raises(InputError, match="limit at Nside 512 is 16"):
-        Recipe(regions=np.arange(48) % 17).layout(resolution)
+        Recipe(regions=np.arange(48) % 17).layout(SimpleNamespace(resolution=resolution))
 
 
 def test_a_sweep_gives_one_result_for_each_seed_and_rate(mock):

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from .. import ga
-from ..errors import InputError
+from ..errors import MODES_PER_WEIGHT, InputError
 from ..sky.sky import Sky
 from .costs import Term
 from .layout import Bin, Cell, CellReport, Fit, Layout, Pixels
 from .map_costs import ignores_size, pixel_cost, starting_variance
 from .space import Space, best_weights, whitened_space
 from .variances import VARIANCES, Filtered, Variance
-
-MODES_PER_WEIGHT = 3
 
 
 @dataclass(frozen=True, eq=False)

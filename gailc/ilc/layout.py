@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import MAX_REGION_PIXELS, MAX_REGIONS, InputError
+from ..harmonics import sky_fraction
 from ..parallel import cached_property
 from ..sky.pixels import true_ordering
 from ..sky.resolution import Resolution
@@ -147,13 +148,6 @@ class Layout:
         widest = BLEND_DEG_TIMES_LMAX / self.resolution.lmax
         seen = replace(self.resolution, beam_deg=min(self.resolution.beam_deg, widest))
         return seen.to_modes(np.einsum("fp,fp->p", factors, seen.to_maps(modes)))
-
-
-def sky_fraction(weight: np.ndarray | None) -> float:
-    """The fraction of the sky that evenly weighted pixels would need for the same variance."""
-    if weight is None:
-        return 1.0
-    return float(weight.mean() ** 2 / np.mean(weight**2)) if weight.any() else 0.0
 
 
 def _in_bin(resolution: Resolution, multipoles: Bin) -> np.ndarray:

@@ -7,9 +7,8 @@ The others give maps that hold no CMB and are orthonormal on the full sky, so th
 are well conditioned although the bands' own is not.
 
 A small patch follows the foregrounds closely, but also fits the CMB by chance: one mode for each
-free weight. So each patch moves the weights only by the share of its fall in variance
-that chance cannot
-explain (James & Stein 1961). Where the CMB outshines what is left, the wide patches' weights stay.
+free weight. So each patch moves the weights only by the share of its fall in variance that chance
+cannot explain (James & Stein 1961). Where the CMB outshines what is left, the wide patches' weights stay.
 """
 
 from collections.abc import Iterator
@@ -21,11 +20,9 @@ import numpy as np
 from scipy import sparse
 
 from .. import harmonics
-from .layout import sky_fraction
+from ..harmonics import sky_fraction
 
-CAUTION = (
-    1.5  # a fall in variance must be this many times what chance gives, before it counts at all
-)
+CAUTION = 1.5  # a fall in variance counts only beyond this many times what chance gives
 BRIGHTNESS_PASSES = 5  # each finds the faint tiles anew, and so many settle them
 SHRINK = 4  # each size of patch has this many times fewer modes than the last
 TILES_PER_PATCH = 8  # at least, as far as these grids allow

@@ -67,16 +67,17 @@ def own_cost(cost: MapCost, sky: Sky, cell: Cell) -> ga.Cost:
     """A user's function, as a function of the weights. Every form but C_ℓ is linear in them."""
     weight = pixel_weights(cell)
     function: ga.Cost
+    maps = sky.resolution.to_maps(sky.modes)  # whole, even beyond a footprint
     if not isinstance(cost, CostOf):
         # A plain function cannot weigh pixels, so it sees those that are at least half in the cell.
-        function, bands = cost, sky.maps[:, weight >= weight.max() / 2]
+        function, bands = cost, maps[:, weight >= weight.max() / 2]
     elif cost.form == "alm":
         function, bands = cost, harmonics.to_alm(_modes_in(cell, sky))
     elif cost.form == "cl":
         function, bands = partial(_of_spectra, cost), _modes_in(cell, sky)
     else:
         function = partial(_of_maps, cost, weight)
-        bands = whitened_maps(sky) if cost.form == "whitened" else sky.maps
+        bands = whitened_maps(sky) if cost.form == "whitened" else maps
     function = ga.checked(function, name_of(cost), rows="map")
     return partial(in_batches, function, np.ascontiguousarray(bands))
 
@@ -131,7 +132,10 @@ def pixel_cost(term: str | MapCost, sky: Sky, cell: Cell) -> ga.Cost:
         raise InputError(f"The cost {name_of(term)} cannot be split by multipole. Leave out bins.")
     if callable(term):
         return own_cost(term, sky, cell)
-    maps = whitened_maps(sky) if term.startswith(WHITENED) else sky.maps / sky.cmb_rms
+    if term.startswith(WHITENED):
+        maps = whitened_maps(sky)
+    else:
+        maps = sky.resolution.to_maps(sky.modes) / sky.cmb_rms
     weight = pixel_weights(cell)
     maps, weight = maps[:, weight > 0], weight[weight > 0]
     maps = np.ascontiguousarray(maps - (maps @ weight)[:, None])

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import harmonics
-from ..errors import InputError, naming
+from ..errors import AMPLE_MODES_PER_WEIGHT, InputError, naming
+from ..harmonics import sky_fraction
 from ..parallel import cached_property, check_cancelled
 from ..sky.sky import Sky
-from .layout import Bin, CellReport, Layout, effective_modes, sky_fraction
+from .layout import Bin, CellReport, Layout, effective_modes
 from .local_fit import TILE_NSIDES, LocalFit, interpolate, weighted_sum
 from .space import best_weights, compress, whitened_space
 from .variances import Filtered, shrinkage_prior
 
-AMPLE_MODES_PER_WEIGHT = 15  # in the default's smallest patch, and at least in a window or region
 ELL_PER_NSIDE = 2.4  # above the usual 2: only a small correction passes through the pixels
 ZONE_NSIDE = 64  # of the finest grid on which the weights of zones are blended
 EDGE_DEG_TIMES_ELL = 1000  # a region's edge is blurred over three of the window's shortest waves

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 
 from .. import harmonics
-from ..errors import MAX_NSIDE, InputError, check_count
+from ..errors import AMPLE_MODES_PER_WEIGHT, MAX_NSIDE, MODES_PER_WEIGHT, InputError, check_count
+from ..harmonics import sky_fraction
 from ..sky.sky import Sky
 from ..sky.theory import tensor_cl
-from .cells import MODES_PER_WEIGHT, Problem
-from .layout import Bin, CellReport, Fit, Layout, Pixels, effective_modes, sky_fraction
-from .needlet_scale import AMPLE_MODES_PER_WEIGHT, Scale, ScaleFit
+from .cells import Problem
+from .layout import Bin, CellReport, Fit, Layout, Pixels, effective_modes
+from .needlet_scale import Scale, ScaleFit
 
 # The windows' usual peaks. They stay put as lmax rises, and so do the weights of the large scales.
 # The first window holds about as many modes as the paper's ℓ = 2 to 32.

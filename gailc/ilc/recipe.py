@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from .. import ga, harmonics
 from ..errors import MAX_SEED, InputError, check_count, log
 from ..parallel import cached_property, one_blas_thread
+from ..sky.masked import MaskedSpectrum
 from ..sky.resolution import Resolution
 from ..sky.sky import Inputs, Sky
 from ..sky.units import map_in_uk
@@ -147,15 +148,17 @@ class Recipe:
     def _layouts(self) -> dict[Resolution, Layout]:
         return {}
 
-    def layout(self, resolution: Resolution) -> Layout:
-        """The bins, regions and mask at one resolution. An ensemble of skies lays them out once."""
+    def layout(self, sky: Sky) -> Layout:
+        """The bins, regions and mask on a sky. An ensemble of whole skies lays them out once."""
+        resolution = sky.resolution
         if resolution not in self._layouts:
             regions, mask = self.regions, self.mask
             bins = None if self.bins is None else tuple(self.bins)
             shares = None if regions is None else shares_of(np.asarray(regions), resolution)
             kept = None if mask is None else harmonics.regrade(np.asarray(mask), resolution.nside)
             self._layouts[resolution] = Layout(resolution, bins, shares, kept)
-        return self._layouts[resolution]
+        layout = self._layouts[resolution]
+        return layout if sky.within() is None else replace(layout, mask=sky.within(layout.mask))
 
     def plan(self, sky: Sky) -> "Plan":
         return Plan(self, sky)
@@ -219,9 +222,13 @@ class Plan:
         check_frame("regions", recipe.regions, sky)
         self.recipe, self.sky, is_guarded = recipe, sky, recipe.restraint == "auto"
         if recipe.regions is not None and recipe.needlets_at(sky.resolution.lmax):
-            check_memory(sky, len(labels_of(np.asarray(recipe.regions))), recipe.mask is not None)
+            check_memory(
+                sky,
+                len(labels_of(np.asarray(recipe.regions))),
+                recipe.mask is not None or bool(sky.survey),
+            )
         constraints = constraints_for(sky, recipe.deproject)
-        self.guard = guard = Guard(sky, recipe.layout(sky.resolution), constraints)
+        self.guard = guard = Guard(sky, recipe.layout(sky), constraints)
         if not sky.is_trusted:
             guard.check(is_strict=is_guarded)
 
@@ -244,7 +251,7 @@ class Plan:
     def _split(self, constraints: np.ndarray) -> Domain:
         """The sky in needlets or in cells."""
         recipe, sky = self.recipe, self.sky
-        layout = recipe.layout(sky.resolution)
+        layout = self.guard.layout
         if needlets := recipe.needlets_at(sky.resolution.lmax):
             return NeedletDomain(sky, needlets, layout, recipe.terms, constraints)
         return CellDomain(sky, layout, recipe.terms, constraints)
@@ -294,8 +301,8 @@ class Result:
 
     @cached_property
     def map(self) -> np.ndarray:
-        """The clean map: µK_CMB, RING, full sky, at the sky's resolution."""
-        return self.sky.resolution.to_maps(self.modes)
+        """The clean map: µK_CMB, RING, at the sky's resolution; UNSEEN outside any footprint."""
+        return self.sky.to_maps(self.modes)
 
     @cached_property
     def alm(self) -> np.ndarray:
@@ -304,7 +311,9 @@ class Result:
 
     @cached_property
     def cl(self) -> np.ndarray:
-        """The full-sky C_ℓ in µK², from ℓ = 0, with the beam and pixel window removed."""
+        """C_ℓ in µK², from ℓ = 0, with no beam or pixel window: the full sky's, or the footprint's."""
+        if self.sky.survey:
+            return MaskedSpectrum(None, self.sky).cl(self.modes)
         return harmonics.spectrum(self.modes)
 
     def combine(self, modes: np.ndarray) -> np.ndarray:
@@ -334,11 +343,15 @@ class Result:
         sky, resolution = self.sky, self.sky.resolution
         if isinstance(other, Sky):
             same_bands = np.array_equal(other.freqs_ghz, sky.freqs_ghz, equal_nan=True)
-            if other.resolution != resolution or not same_bands:
+            if (
+                other.resolution != resolution
+                or not same_bands
+                or other.survey not in (None, sky.survey)
+            ):
                 raise InputError(
-                    f"The bands, their order and the resolution must be those of {sky}."
+                    f"The bands, their order, the resolution and any footprint must be those of {sky}."
                 )
-            return resolution.to_maps(self.combine(other.modes))
+            return sky.to_maps(self.combine(other.modes))
         maps = map_in_uk(other)
         shape = (len(sky.names), resolution.npix)
         if maps.shape != shape or harmonics.is_missing(maps).any():
@@ -347,8 +360,8 @@ class Result:
                 f"{maps.shape}. Prepare other maps with Sky.from_maps, and pass that."
             )
         if not (self.domain.has_needlets or self.layout.shape):
-            return np.asarray(self.weights @ maps)
-        return resolution.to_maps(self.combine(resolution.to_modes(maps)))
+            return sky.blanked(self.weights @ maps)
+        return sky.to_maps(self.combine(resolution.to_modes(maps)))
 
     # How good it is
 
@@ -378,7 +391,11 @@ class Result:
     @property
     def reduced_variance(self) -> float:
         """σ² of the clean map (Eq. 17). A pure CMB would give about the number of modes."""
-        return float(np.square(self.modes / self.sky.cmb_sigma).sum())
+        whitened = self.modes / self.sky.cmb_sigma
+        if self.sky.survey:  # as if the whole sky were like the footprint
+            pixels = harmonics.synthesise(whitened, self.sky.resolution.nside)
+            return float(4 * np.pi * np.average(pixels**2, weights=self.sky.within()))
+        return float(np.square(whitened).sum())
 
     @cached_property
     def cells(self) -> tuple[CellReport, ...]:
@@ -424,7 +441,7 @@ class Result:
 
     @property
     def layout(self) -> Layout:
-        return self.recipe.layout(self.sky.resolution)
+        return self.guard.layout
 
     @property
     def solver(self) -> str:

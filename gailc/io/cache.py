@@ -7,6 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..sky.footprint import Footprint
 from ..sky.reduction import Reduced
 from .files import cache_folder, fingerprint, read_arrays, sha256, write_arrays
 
@@ -37,6 +40,8 @@ class CacheEntry:
         if file and record["stat"] != _stat(file) and record["sha256"] != sha256(file):
             return None
         known = {name: record[name] for name in DESCRIPTION if name in record}
+        if "footprint" in stored:
+            known["footprint"] = Footprint(stored["footprint"].tobytes())
         return Reduced(
             stored["modes"], record["filled_pixels"], beyond_lmax=stored.get("witness"), **known
         )
@@ -52,6 +57,8 @@ class CacheEntry:
         arrays: dict[str, Any] = {"modes": reduced.modes, "record": json.dumps(record)}
         if reduced.beyond_lmax is not None:
             arrays["witness"] = reduced.beyond_lmax
+        if reduced.footprint:
+            arrays["footprint"] = np.frombuffer(reduced.footprint.bits, np.uint8)
         with suppress(OSError):
             write_arrays(self.path, arrays)
         return reduced

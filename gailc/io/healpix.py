@@ -11,7 +11,6 @@ from astropy.io import fits
 from .. import harmonics
 from ..errors import MAX_FILE_NSIDE, MAX_NSIDE, InputError, unknown
 from ..ilc.layout import FrameUnknown
-from ..sky.pixels import MAX_MISSING, too_much_missing
 from .fitstable import FitsName, FitsTable, find_column, open_table
 
 PIECE = 2**15  # pixels read at once: they fit the cache, and other columns never fill the memory
@@ -159,7 +158,7 @@ class _Healpix:
         """A mask or regions from this file, rotated; or marked, if the file names no frame."""
         if self.stated_frame is None:
             return pixels.view(FrameUnknown)
-        return harmonics.pixels_to_galactic(pixels, self.frame)
+        return harmonics.rotate_pixels(pixels, self.frame, "G")
 
     def chosen(self, column: Column = None) -> str | None:
         """The column that was asked for, as an argument or in the file's name."""
@@ -191,10 +190,7 @@ class _Healpix:
 
     def whole(self, names: list[str]) -> np.ndarray:
         """A RING map for each column."""
-        npix = 12 * self.nside**2
-        if self.count < (1 - MAX_MISSING) * npix:  # known before any memory is taken
-            raise too_much_missing(1 - self.count / npix)
-        shape = (len(names), npix)
+        shape = (len(names), 12 * self.nside**2)
         maps = np.full(shape, np.nan) if self.index else np.empty(shape)
         for index, rows in self.pieces(names):
             ring = hp.nest2ring(self.nside, index) if self.nested else index

@@ -1,7 +1,8 @@
 """From a preset's name or a sky file to a `Sky`."""
 
+import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,10 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, naming, unknown
+from ..ilc.layout import check_frame
 from ..ilc.recipe import Recipe
 from ..sky.bands import Band, check_bands
 from ..sky.checks import check_cmb_map
-from ..sky.reduction import Reduced, reduce_band, report_aliasing, report_filled
+from ..sky.footprint import Footprint, from_hits
+from ..sky.reduction import Reduced, reduce_band, reduce_together, report_aliasing, report_filled
 from ..sky.resolution import Resolution
 from ..sky.sky import Sky
 from ..sky.theory import DATA, FIELDS, check_theory, kinematic_quadrupole
@@ -22,7 +25,7 @@ from . import downloads
 from .cache import CacheEntry
 from .files import sha256
 from .fitstable import split_name
-from .healpix import MapFile, read_map, read_qu
+from .healpix import MapFile, read_galactic, read_map, read_qu
 from .multipoles import read_theory
 from .settings import beside, read_yaml
 from .skyfile import PUBLIC_SKIES, MapEntry, SkyFile
@@ -79,10 +82,21 @@ def read_sky(
     cmb_maps: list[MapSource | WmapIlc] = [*comparisons]
     if source == "lite":
         cmb_maps.append(WmapIlc([one.entry.file for one in bands[:5]], resolution))
-    everything = _reduce_all([*bands, *cmb_maps], also_fetch)
-    reduced, others = everything[: len(bands)], everything[len(bands) :]
+    if public:  # the missing files are all fetched at once
+        wanted = [one for one in [*bands, *cmb_maps] if not one.entry_in_cache().load(one.file)]
+        names = [name for one in wanted for name in one.public_files]
+        downloads.fetch(dict.fromkeys([*names, *also_fetch]))
+
+    within, hits, given = None, None, None
+    if spec.hits:
+        with naming("The hit map"):
+            given = read_galactic(beside(path, spec.hits))
+            within, hits = from_hits(np.asarray(given), "G", resolution)
+    reduced = reduce_together([one.reduced for one in bands], within)
     described = [one.band for one in bands]
-    sky = Sky.of_bands(described, reduced, resolution, field, theory, r)
+    sky = Sky.of_bands(described, reduced, resolution, field, theory, r, hits)
+    check_frame("hits", given, sky)
+    others = [one.reduced(sky.survey) for one in cmb_maps]
 
     checksums = {
         one.entry.file: str(found.sha256) for one, found in zip(bands, reduced, strict=True)
@@ -95,12 +109,13 @@ def read_sky(
     names = [one.band.name for one in cmb_maps]
     maps = [_comparison(one.band, found, sky) for one, found in zip(cmb_maps, others, strict=True)]
 
-    def temperature() -> Iterator[Reduced]:
+    def temperature() -> list[Reduced]:
         entries = [one.entry.model_copy(update={"noise_cl": None}) for one in bands]  # not needed
-        yield from _reduce_all([MapSource(e, path, Resolution.of(), "T", public) for e in entries])
+        sources = [MapSource(entry, path, Resolution.of(), "T", public) for entry in entries]
+        return [one.reduced(sky.survey) for one in sources]
 
     return replace(
-        sky.with_witness(reduced, temperature()),
+        sky.with_witness(reduced, temperature),
         comparisons=dict(zip(names, maps, strict=True)),
         filled_pixels={**sky.filled_pixels, **report_filled(names, others)},
         choices=choices,
@@ -110,16 +125,6 @@ def read_sky(
     )
 
 
-def _reduce_all(
-    sources: Sequence["MapSource | WmapIlc"], also_fetch: Iterable[str] = ()
-) -> list[Reduced]:
-    """Each map from the cache, or else its file. Missing public files are all fetched at once."""
-    pairs = [(one, one.entry_in_cache.load(one.file)) for one in sources]
-    wanted = [name for one, found in pairs if not found for name in one.public_files]
-    downloads.fetch(dict.fromkeys([*wanted, *also_fetch]))
-    return [found or one.reduce() for one, found in pairs]
-
-
 def _comparison(band: Band, reduced: Reduced, sky: Sky) -> np.ndarray:
     """Another team's CMB map, at the sky's resolution."""
     modes = reduced.modes_of(sky.field)
@@ -127,7 +132,7 @@ def _comparison(band: Band, reduced: Reduced, sky: Sky) -> np.ndarray:
         modes = modes - kinematic_quadrupole(sky.resolution.lmax)
     with naming(f"Comparison {band.name}"):
         check_cmb_map(modes, sky)
-    return sky.resolution.to_maps(modes)
+    return replace(sky, survey=reduced.footprint).to_maps(modes)
 
 
 def _theory(spec: SkyFile, path: Path, field: str, lmax: int) -> str | np.ndarray | None:
@@ -156,28 +161,31 @@ class MapSource:
     def file(self) -> Path | None:
         return split_name(self.path)[0] if self.path else downloads.find(self.entry.file)
 
-    @property
-    def entry_in_cache(self) -> CacheEntry:
+    def entry_in_cache(self, within: Footprint | None = None) -> CacheEntry:
         entry = self.entry
         settings = entry.model_dump(exclude=NAMES_OF_ENTRY | APPLIED_LATER, exclude_defaults=True)
         settings |= {"pixwin": entry.pixwin, "beam": np.ravel(self.band.beam).tolist()}
         settings |= asdict(self.resolution)
+        if within:
+            settings["within"] = hashlib.sha256(within.bits).hexdigest()
         if self.path:
             return CacheEntry(self.path.resolve(), settings | {"qu": self.field != "T"})
         return CacheEntry(f"{entry.file} {downloads.registry()[entry.file].hash}", settings)
 
-    def reduce(self) -> Reduced:
-        """Read the file, and keep its modes in the cache."""
-        file = self.file
+    def reduced(self, within: Footprint | None) -> Reduced:
+        """From the cache, or else from the file."""
+        file, entry = self.file, self.entry_in_cache(within)
+        if found := entry.load(file):
+            return found
         assert file, "public files are fetched first"
 
         def read_and_reduce() -> Reduced:
             pixels, unit, frame = self._read(self.path or file)
             pixels *= self._to_uk_cmb(self.entry.unit or unit)
-            return reduce_band(pixels, self.band, self.resolution, frame=frame)
+            return reduce_band(pixels, self.band, self.resolution, frame, within)
 
         with naming(f"Band {self.entry.title}"):
-            return self.entry_in_cache.store(file, read_and_reduce)
+            return entry.store(file, read_and_reduce)
 
     def _read(self, path: Path) -> MapFile:
         entry = self.entry

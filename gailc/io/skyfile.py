@@ -123,6 +123,7 @@ class Theory(Model):
 class SkyFile(Choices):
     bands: list[BandEntry]
     comparisons: list[MapEntry] = Field(default_factory=list)
+    hits: str | None = None
     label: str | None = None
     theory: Theory | None = None
     field: str = "T"
@@ -144,10 +145,12 @@ class SkyFile(Choices):
         return bands, [entry for entry in self.comparisons if field == "T" or entry.polarised]
 
     def tables(self) -> list[str]:
-        """The names of its tables of beams, noise and theory."""
+        """The names of its tables of beams, noise, hits and theory."""
         theory = self.theory.file if self.theory else None
         beams = [entry.beam_file for entry in [*self.bands, *self.comparisons]]
-        return list(filter(None, [theory, *beams, *(band.noise_cl for band in self.bands)]))
+        return list(
+            filter(None, [theory, self.hits, *beams, *(band.noise_cl for band in self.bands)])
+        )
 
     def inputs(self, path: Path) -> list[Path]:
         """The sky file at `path` and every file that it names."""

@@ -25,12 +25,16 @@ class WmapIlc:
 
     def __init__(self, band_files: list[str], resolution: Resolution) -> None:
         self.public_files, self.resolution = [*band_files, REGIONS_FILE], resolution
+
+    def entry_in_cache(self) -> CacheEntry:
         sources = downloads.registry()
         inputs = " ".join(f"{name} {sources[name].hash}" for name in self.public_files)
-        self.entry_in_cache = CacheEntry(inputs, {"blend_deg": BLEND_DEG, **asdict(resolution)})
+        return CacheEntry(inputs, {"blend_deg": BLEND_DEG, **asdict(self.resolution)})
 
-    def reduce(self) -> Reduced:
-        return self.entry_in_cache.store(downloads.fetch([REGIONS_FILE])[0], self._rebuilt)
+    def reduced(self, within: object) -> Reduced:
+        """The preset's bands cover the whole sky, so there is no footprint to be `within`."""
+        entry = self.entry_in_cache()
+        return entry.load(None) or entry.store(downloads.fetch([REGIONS_FILE])[0], self._rebuilt)
 
     def _rebuilt(self) -> Reduced:
         """Plain variance in each region, blended over 1.5°, with no bias correction.

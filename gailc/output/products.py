@@ -58,7 +58,8 @@ def _map_tables(
     if qu is not None:
         stokes = "T" if "T" in maps else "QU"
         columns = {stokes: {}} | columns
-        columns[stokes] |= {"Q_POLARISATION": qu[0], "U_POLARISATION": qu[1]}
+        q, u = results["B"].sky.blanked(qu)
+        columns[stokes] |= {"Q_POLARISATION": q, "U_POLARISATION": u}
     tables = {}
     for name, content in columns.items():
         tables[name] = map_table(content, UNIT, "STOKES" if "Q_POLARISATION" in content else name)
@@ -70,6 +71,10 @@ def _map_tables(
         header["PIXWIN"] = (True, "the map carries its pixel window")
         header.update(LMIN=2, LMAX=sky.resolution.lmax)
         set_text(header, "SKY", sky.label)
+        if sky.footprint is not None:
+            header.update(
+                FSKY=(sky.footprint.mean(), "share of the sky observed"), BAD_DATA=hp.UNSEEN
+            )
     return tables
 
 
@@ -82,7 +87,7 @@ def _describe_cleaning(header: fits.Header, result: Result) -> None:
     header["RESPONSE"] = (response, "share of the CMB that is kept, if measured")
     header["RESTRAIN"] = (result.restraint, "epsilon against calibration errors")
     header["SIGMA2"] = (result.reduced_variance, "reduced variance of the whole map")
-    header["SPECTRUM"] = (_sky_part(result.recipe.mask), "in spectrum.csv")
+    header["SPECTRUM"] = (_sky_part(result.layout.mask), "in spectrum.csv")
     # The errors depend on the noise. With this, they are not kept beside a map whose noise changed.
     noise = hashlib.sha256(np.asarray(result.sky.noise_cl, float).tobytes())
     header["NOISESUM"] = (noise.hexdigest()[:16], "checksum of the bands' noise spectra")
@@ -201,7 +206,7 @@ class Spectrum(NamedTuple):
         if result.layout.mask is None:
             return cls(result.cl)
         try:
-            masked = MaskedSpectrum(result.layout.mask, result.sky)
+            masked = MaskedSpectrum(result.recipe.mask, result.sky)
         except InputError as error:  # the map and its weights are still worth saving
             log.warning("spectrum.csv holds no numbers. %s", error)
             return cls(np.full_like(result.cl, np.nan))

@@ -214,7 +214,7 @@ def _csv(rows: Mapping[str, Rows]) -> bytes:
 
 def _picture(result: Result, cl: np.ndarray, errors: Uncertainty | None) -> bytes:
     title = f"Clean map: cost {result.cost_name}, solver {result.solver}"
-    name, mask = ("debiased", errors.mask) if errors else ("clean map", result.recipe.mask)
+    name, mask = ("debiased", errors.mask) if errors else ("clean map", result.layout.mask)
     name += "" if mask is None else ", off the mask"
     spectrum = (errors.cl, errors.cl_covariance, errors.map) if errors else (cl,)
     figure = plot.summary(result.sky, result.map, title, name, *spectrum)

@@ -39,6 +39,7 @@ class Powers(NamedTuple):
     noise_doubt: np.ndarray  # the error of `noise`, as a share of it
     foreground_doubts: np.ndarray  # (2, ℓ): the errors of ln `foregrounds`, in size and in tilt
     theory: np.ndarray
+    window: np.ndarray | None = None  # `MaskedSpectrum.window`
 
     @property
     def cmb(self) -> np.ndarray:
@@ -108,6 +109,8 @@ def fit_r(powers: Powers, sky_fraction: float) -> TensorRatio:
     # The theory says how much lensing there is. Any tensors in it are fitted afresh.
     shapes = np.column_stack([lensing, tensors]) / powers.theory[:, None]
     lensing *= np.linalg.lstsq(shapes, np.ones(len(shapes)))[0][0]
+    if powers.window is not None:  # a harsh mask mixes neighbouring multipoles
+        lensing, tensors = powers.window @ lensing, powers.window @ tensors
 
     draws = np.random.default_rng(0).normal(size=(DRAWS, 3))
     foregrounds = powers.foregrounds * np.exp(draws[:, :2] @ powers.foreground_doubts)

@@ -201,10 +201,14 @@ def sky_stream(seed: int, index: int | None, field: str, *purpose: int) -> np.ra
 
 
 def draw_noise(sky: Sky, rng: np.random.Generator) -> np.ndarray:
-    """Gaussian modes with each band's noise spectrum."""
+    """Gaussian modes with each band's noise spectrum, louder where the hits are few."""
     assert sky.noise_cl is not None
     sigma = np.sqrt(sky.noise_cl)[:, sky.resolution.ells]
-    return sigma * rng.normal(size=sigma.shape)
+    white = rng.normal(size=sigma.shape)
+    if sky.hits is not None:
+        uneven = harmonics.synthesise(white, sky.resolution.nside) / np.sqrt(sky.hits)
+        white = harmonics.analyse(uneven, sky.resolution.lmax, tolerance=1)
+    return sigma * white
 
 
 def is_resolved(sky: Sky) -> np.ndarray:

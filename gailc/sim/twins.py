@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..galaxy import galaxy
 from ..galaxy.foregrounds import Foregrounds
 from ..galaxy.variety import extragalactic, varied_galaxy
-from ..ilc.probe import HIGH_LATITUDE_DEG, SIGMAS, Measured
+from ..ilc.probe import SIGMAS, Measured, probed_pixels
 from ..ilc.space import compress
 from ..sky.resolution import PAPER_BEAM_DEG, PAPER_LMAX
 from ..sky.sky import Sky
@@ -122,7 +122,7 @@ def nearest_template(modes: np.ndarray, candidates: Mapping[str, np.ndarray], sk
 
     def concentration(one: np.ndarray) -> float:
         detail = _detail(one, sky)
-        return float(np.log(detail.std() / _off_the_plane(detail).std()))
+        return float(np.log(detail.std() / _off_the_plane(detail, sky).std()))
 
     own = concentration(modes)
     return min(candidates, key=lambda name: abs(concentration(candidates[name]) - own))
@@ -173,9 +173,10 @@ def _quietest(modes: np.ndarray, sky: Sky, noise_cl: np.ndarray, peak: float) ->
     cmb_free = np.linalg.svd(scale[None])[2][1:] * scale  # each has noise of unit variance
     lmax = min(round(FILTER_REACH * peak), sky.resolution.lmax)
     sums = harmonics.resize(cmb_free @ modes[bands] * passed, lmax)
-    maps = _off_the_plane(harmonics.synthesise(sums, max(8, 1 << (lmax // 3).bit_length())))
+    maps = _off_the_plane(harmonics.synthesise(sums, max(8, 1 << (lmax // 3).bit_length())), sky)
     least = np.linalg.svd(compress(maps), compute_uv=False)[-1] ** 2 / maps.shape[1]
-    spare_modes = np.sum(passed**2) ** 2 / np.sum(passed**4) / 2 - len(bands)
+    share = probed_pixels(sky.within(), sky.resolution.nside).mean()
+    spare_modes = share * np.sum(passed**2) ** 2 / np.sum(passed**4) - len(bands)
     return Measured(float(least), np.sqrt(2 / max(spare_modes, 1e-3)))
 
 
@@ -190,8 +191,8 @@ def _detail(modes: np.ndarray, sky: Sky) -> np.ndarray:
     return harmonics.synthesise(modes * _filter(sky, peak), model_nside(sky))
 
 
-def _off_the_plane(maps: np.ndarray) -> np.ndarray:
-    return maps[..., np.abs(harmonics.latitudes(harmonics.nside_of(maps))) > HIGH_LATITUDE_DEG]
+def _off_the_plane(maps: np.ndarray, sky: Sky) -> np.ndarray:
+    return maps[..., probed_pixels(sky.within(), harmonics.nside_of(maps))]
 
 
 def _noisy_bands(sky: Sky, noise_cl: np.ndarray) -> list[int]:

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count, log
+from ..harmonics import sky_fraction
 from ..ilc.calibration import PRECISION, Domain
 from ..ilc.costs import spectra_of
-from ..ilc.layout import as_mask, check_frame, sky_fraction
+from ..ilc.layout import as_mask, check_frame
 from ..ilc.probe import probed_pixels
 from ..ilc.recipe import Recipe, Result
 from ..ilc.transfer import transfer
@@ -83,7 +84,8 @@ class Uncertainty:
         return np.sqrt(np.diag(self.cosmic_covariance))
 
     def __repr__(self) -> str:
-        return f"<Uncertainty: {np.sqrt(np.mean(self.map**2)):.3g} µK rms, from {self.label}>"
+        rms = np.sqrt(np.mean(self.map**2, where=self.map >= 0))
+        return f"<Uncertainty: {rms:.3g} µK rms, from {self.label}>"
 
 
 def uncertainty(
@@ -99,7 +101,7 @@ def uncertainty(
     result: from `gailc.clean`.
     skies: how many twins. An error bar is itself uncertain by about 1 / √skies.
     mask: a RING map at any Nside or a HEALPix file, 1 where the spectrum is measured. By default it
-        is the recipe's, and False is the full sky. It does not change the cleaning.
+        is the recipe's, and False is all of the sky or footprint. It does not change the cleaning.
     executor: any `concurrent.futures.Executor`; by default a thread on each core.
     progress: show a bar.
     seed: of the twins.
@@ -109,8 +111,9 @@ def uncertainty(
     sky = result.sky
     check_count("skies", skies, 2, min(MAX_SKIES, max(200, MAX_KEPT_MODES // len(result.modes))))
     check_count("seed", seed, 0, MAX_SEED)
-    kept = _mask_of(result, mask)
-    estimator = harmonics.spectrum if kept is None else MaskedSpectrum(kept, sky).cl
+    given = _mask_of(result, mask)
+    masked = None if given is None and sky.within() is None else MaskedSpectrum(given, sky)
+    kept, estimator = (masked.mask, masked.cl) if masked else (None, harmonics.spectrum)
     twins = Twins.of(sky)
     noise_doubt, noise_note = _noise_doubt(result, twins)
     options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}
@@ -131,23 +134,24 @@ def uncertainty(
     spectra, residual = [], np.empty_like(cmb)
     for i in range(skies):  # one at a time, for they are large
         # The noise was not fitted, so it lost nothing to chance that could be given back.
-        n, f = noise[i] / gain, foregrounds[i] / response[ells]
-        spectra.append(estimator(np.array([n, f, cmb[i], n + f, cmb[i] + n + f]))[:, 2:])
-        residual[i] = (gain - 1) * cmb[i] + noise[i] + foregrounds[i] / result.transfer[ells]
+        c, n, f = sky.cut(cmb[i]), noise[i] / gain, foregrounds[i] / response[ells]
+        spectra.append(estimator(np.array([n, f, c, n + f, c + n + f]))[:, 2:])
+        residual[i] = gain * c - cmb[i] + noise[i] + foregrounds[i] / result.transfer[ells]
 
     means = np.mean(spectra, axis=0)
     powers = Powers(measured[2:], means[0], means[1], noise_doubt[2:], doubts, sky.theory_cl[2:])
+    powers = powers._replace(window=masked.window) if masked else powers
     cosmic = np.diag(cosmic_variance(sky.theory_cl)[2:])
     if kept is not None:  # then it comes from pure CMB skies
         rng, count = np.random.default_rng(seed), PURE_SKIES_PER_TWIN * skies
-        pure = np.array([estimator(rng.normal(0, sky.cmb_sigma)) for _ in range(count)])
+        pure = np.array([estimator(sky.cut(rng.normal(0, sky.cmb_sigma))) for _ in range(count)])
         departures = (pure - sky.theory_cl)[:, 2:]
         cosmic = departures.T @ departures / count
     cleaning, cosmic = debiasing.covariances(powers, np.stack(spectra, axis=1)[2:], cosmic)
     if has_lost_cmb:  # `gain` is known to half of PRECISION, and enters squared
         cleaning += (PRECISION / gain) ** 2 * np.outer(powers.cmb, powers.cmb)
     return Uncertainty(
-        map=np.sqrt(sum(sky.resolution.to_maps(twin) ** 2 for twin in residual) / skies),
+        map=sky.blanked(np.sqrt(sum(sky.to_maps(twin) ** 2 for twin in residual) / skies)),
         cl=np.pad(powers.cmb, (2, 0)),
         cl_raw=estimator(result.modes),
         cleaning_covariance=np.pad(cleaning, (2, 0)),
@@ -176,13 +180,13 @@ def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, np
     foregrounds.
     """
     sky = cast(SimulatedSky, twin.sky)
-    # With random signs, it is no longer the noise that the twin's weights were fitted to.
-    fresh = sky.noise_modes * np.random.default_rng(0).choice([-1, 1], len(sky.cmb_modes))
+    # Other noise than the twin's weights were fitted to. Its CMB makes a seed that is its own.
+    fresh = draw_noise(sky, np.random.default_rng(sky.cmb_modes[:1].view(np.uint64)))
     own = partial(twin.domain.combine, twin.weights)
     left = np.array([domain.combine(weights, fresh), own(fresh), own(sky.foreground_modes)])
     maps = harmonics.synthesise(left, sky.resolution.nside)
     powers = np.mean(maps[:, probed_pixels(twin.layout.mask, sky.resolution.nside)] ** 2, axis=1)
-    return np.array([sky.cmb_modes, left[0], left[2]], np.float32), powers
+    return np.array([sky.cmb_modes, sky.cut(left[0]), sky.cut(left[2])], np.float32), powers
 
 
 def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
@@ -213,9 +217,9 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
 
 def _mask_of(result: Result, mask: ArrayLike | str | os.PathLike[str] | None) -> np.ndarray | None:
     if mask is None:
-        return result.layout.mask
-    if mask is False:
+        mask = result.recipe.mask
+    if mask is None or mask is False:
         return None
     mask = with_maps({"mask": mask})["mask"]
     check_frame("mask", mask, result.sky)
-    return harmonics.regrade(as_mask(mask), result.sky.resolution.nside)
+    return as_mask(mask)

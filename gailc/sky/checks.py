@@ -20,7 +20,7 @@ LEEWAY = 100.0  # a band may differ from those by this factor; a wrong prefix gi
 FAINTEST, BRIGHTEST = 0.1, 300  # a map of the CMB, with its noise, over the CMB alone
 PLANE_PEAK = 5.0  # standard deviations, which neither the CMB nor noise reaches
 FLAT = 0.03  # of the quietest band's variation. The CMB alone never falls so low
-QUARTILE_NSIDE = 8  # enough pixels for quartiles
+QUARTILE_NSIDE, SURVEY_NSIDE = 8, 32  # enough pixels for quartiles, on the sky and on part of it
 
 
 def check_units(sky: Sky) -> None:
@@ -40,12 +40,14 @@ def check_units(sky: Sky) -> None:
                 f"Band {sky.names[band]} is far too {'faint' if is_faint else 'bright'}: it varies "
                 f"by {found:.3g} µK, where the sky at {sky.freqs_ghz[band]:g} GHz varies by about "
                 f"{np.hypot(cmb, expected):.2g} µK. Check its unit (K, mK or µK), its frequency, "
-                "and that none of the sky is missing. If it holds no CMB, declare it a template."
+                "and that missing pixels are UNSEEN. If it holds no CMB, declare it a template."
             )
 
 
 def check_foregrounds(sky: Sky) -> None:
-    """Refuse foregrounds for a simulation that would lack some scales, or all but vanish."""
+    """Refuse foregrounds for a simulation that would lack some sky or scales, or all but vanish."""
+    if sky.survey:
+        raise InputError("Part of these foregrounds is missing. A simulation needs the whole sky.")
     if sky.reach.min() < sky.resolution.lmax:
         raise InputError(
             f"The foregrounds of band {sky.names[sky.reach.argmin()]} end at ℓ = {sky.reach.min()}, "
@@ -64,8 +66,8 @@ def check_whole(sky: Sky) -> None:
         raise InputError(
             f"Band {np.array(sky.names)[~sky.is_template][flattest.argmin()]} is flat over part of "
             "the sky, as if a mask or missing pixels had been filled, and the map then smoothed or "
-            "rotated. Give the unmasked map and pass the mask separately. If it holds no CMB, declare "
-            "it a template. restraint=0 skips this check."
+            "rotated. Give the map as it was before that, or set the flat part and its rim to UNSEEN. "
+            "If it holds no CMB, declare it a template. restraint=0 skips this check."
         )
 
 
@@ -87,9 +89,11 @@ def _beam(sky: Sky) -> np.ndarray:
 def _large_scales(modes: np.ndarray, sky: Sky) -> np.ndarray:
     beam = _beam(sky)
     lmax = len(beam) - 1
-    return harmonics.synthesise(
-        harmonics.resize(modes, lmax) * beam[harmonics.ells(lmax)], QUARTILE_NSIDE
-    )
+    smoothed = harmonics.resize(modes, lmax) * beam[harmonics.ells(lmax)]
+    if sky.survey:
+        seen = sky.survey.inside(SURVEY_NSIDE) > 0
+        return harmonics.synthesise(smoothed, SURVEY_NSIDE)[..., seen]
+    return harmonics.synthesise(smoothed, QUARTILE_NSIDE)
 
 
 def _cmb_range(sky: Sky) -> tuple[float, float]:

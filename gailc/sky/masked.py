@@ -2,6 +2,7 @@
 
 import numpy as np
 from ducc0.misc.experimental import coupling_matrix_rect
+from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import InputError
@@ -10,24 +11,28 @@ from .sky import Sky
 
 MAX_CONDITION = 10.0  # beyond it, single multipoles scatter far more than the sky's area implies
 PLAIN_LMAX = 5  # up to here a whitened field would give more scatter than a plain one
+LOSING_LMAX, CUT_SKIES = 64, 24  # a footprint's loss is measured up to this ℓ, on so many skies
 BATCH_PIXELS = 10_000_000
 
 
 class MaskedSpectrum:
     """Estimates C_ℓ where a mask keeps the sky. Make one for a mask, and use it on many maps.
 
-    mask: a RING map from 0 (drop) to 1 (keep), at the sky's Nside.
+    mask: a RING map from 0 (drop) to 1 (keep), at any Nside; or None.
     sky: gives the resolution, and the theory by which fields are whitened before they are masked.
+        Its footprint and hits multiply the mask, and the power that its edge takes is given back.
 
     The estimate is unbiased whatever the true spectrum, unless the mask is too harsh to tell
     neighbouring multipoles apart. Then they share one amplitude of the theory: `bins` holds the
     first ℓ of each group, and is otherwise every ℓ from 2.
     """
 
-    def __init__(self, mask: np.ndarray, sky: Sky) -> None:
+    def __init__(self, mask: ArrayLike | None, sky: Sky) -> None:
         resolution, lmax = sky.resolution, sky.resolution.lmax
-        if mask.shape != (resolution.npix,):
-            raise InputError(f"The mask must be one map of Nside {resolution.nside}.")
+        mask = np.ones(12) if mask is None else np.asarray(mask)
+        if mask.ndim != 1 or not harmonics.nside_of(mask):
+            raise InputError(f"The mask must be one RING HEALPix map, not shape {mask.shape}.")
+        mask = np.asarray(sky.within(harmonics.regrade(mask, resolution.nside)))
         self.mask, self.resolution = mask, resolution
         count = 2 * np.arange(2, lmax + 1) + 1
         coupling = count[:, None] * _coupling(mask, lmax) * count  # between sums over m
@@ -41,12 +46,16 @@ class MaskedSpectrum:
         # The very largest are better off without it.
         is_large = members[:, PLAIN_LMAX - 1 :].sum(axis=1) == 0
         self._parts = []
+        self.window = np.zeros_like(coupling)  # from ℓ = 2: a spectrum's estimate is window @ it
         for chosen, passed in ((is_large, taper), (~is_large, taper / np.sqrt(theory))):
             # What an amplitude of 1 in each group adds to the masked power of each, and its inverse.
             power = passed**2 * theory
             response = (members / power) @ coupling @ (members * power).T
             amplitudes = np.linalg.solve(response, members / power * count)
             decoupling = theory[:, None] * (members[chosen].T @ amplitudes[chosen])
+            self.window += decoupling @ (coupling / count[:, None] * passed**2)
+            if sky.survey:
+                decoupling /= _kept_by_the_cut(sky, mask, passed)
             self._parts.append((passed[resolution.ells - 2], decoupling))
 
     def cl(self, modes: np.ndarray) -> np.ndarray:
@@ -60,6 +69,20 @@ class MaskedSpectrum:
                 pseudo = harmonics.pseudo_cl(maps * self.mask, self.resolution.lmax)
                 cl[i : i + step, 2:] += pseudo[:, 2:] @ decoupling.T
         return cl.reshape(*modes.shape[:-1], -1)
+
+
+def _kept_by_the_cut(sky: Sky, mask: np.ndarray, passed: np.ndarray) -> np.ndarray:
+    """The share of the masked power, from ℓ = 2, that is left of CMB skies once they are cut.
+
+    Only the largest scales lose any: a dipole in T, and the modes that could be either E or B.
+    """
+    lmax = min(sky.resolution.lmax, LOSING_LMAX)
+    ells, coarse = harmonics.ells(lmax), harmonics.regrade(mask, LOSING_LMAX // 2)
+    whole = np.random.default_rng(0).normal(0, np.sqrt(sky.theory_cl[ells]), (CUT_SKIES, len(ells)))
+    pairs = np.array([whole, [sky.cut(one) for one in whole]]) * passed[ells - 2]
+    masked = coarse * harmonics.synthesise(pairs, harmonics.nside_of(coarse))
+    before, after = harmonics.pseudo_cl(masked, lmax).sum(axis=1)[:, 2:]
+    return np.append(after / before, np.ones(sky.resolution.lmax - lmax))
 
 
 def _coupling(mask: np.ndarray, lmax: int) -> np.ndarray:

@@ -9,48 +9,62 @@ import numpy as np
 from .. import harmonics
 from ..errors import InputError
 
-MAX_MISSING = 0.01  # fraction of pixels
-MAX_HOLE_DEG = 1.0  # radius
+MAX_HOLES = 0.05  # of the observed sky; a mask of point sources takes 2%
+HOLE_NSIDE = 64  # a gap is a hole, to be filled, unless it covers three by three such pixels
 SAMPLE = 3000  # pixels, for the dipole and the ordering
 FLAT_SAMPLE = 50_000  # pixels: one in each square degree
-LEAST_BLANKS, STANDS_OUT = (
-    3,
-    4,
-)  # a blank value repeats so often, and so many times more than any other
+# A blank value repeats so often, and so many times more than any other.
+LEAST_BLANKS, STANDS_OUT = 3, 4
 CLEAR_VOTE = 6.0  # standard deviations, which chance never gives
 
 
 def mended(maps: np.ndarray, is_template: bool, harmless_dipole: float) -> tuple[np.ndarray, int]:
-    """T, or Q and U, with no gaps and no large dipole; and the number of pixels filled.
+    """T, or Q and U, with no holes and no large dipole; and the number of pixels filled.
 
     `maps` has shape (1 or 2, pixels). It is copied only if it must change. A monopole and dipole
     under `harmless_dipole` times the rest of the map are left for the transform to drop.
+    Gaps that are too large to fill come back as NaN.
     """
     gaps = [harmonics.missing_pixels(row) for row in maps]
     if not is_template:  # a template may well be zero off the plane
         gaps += [_blanked(row) for row in maps]
-    missing = np.unique(np.concatenate(gaps)) if any(map(len, gaps)) else gaps[0]
-    if len(missing) > MAX_MISSING * maps.shape[1]:
-        raise too_much_missing(len(missing) / maps.shape[1])
+    missing = np.zeros(maps.shape[1], bool)
+    missing[np.concatenate(gaps)] = True
+    if missing.all():
+        raise InputError("Every pixel is missing: UNSEEN, NaN or masked.")
     check_ordering(maps[0])
     if len(maps) == 1:  # Q and U have no monopole or dipole
         maps = _levelled(maps[0], missing, harmless_dipole)[None]
-    elif len(missing):
-        maps = maps.copy()
-    if len(missing):
-        for row in maps:
-            _fill(row, missing)
-    return maps, len(missing)
+    if not missing.any():
+        return maps, 0
+    holes = np.flatnonzero(missing & ~beyond_the_edge(missing))
+    if len(holes) > MAX_HOLES * (len(holes) + np.sum(~missing)):
+        raise InputError(
+            f"{len(holes) / len(missing):.1%} of the sky is missing in small holes. gailc fills up "
+            f"to {MAX_HOLES:.0%} of what is observed. Inpaint the map first, or give a coarser one."
+        )
+    maps = np.where(missing, np.nan, maps)
+    for row in maps:
+        _fill(row, holes)
+    return maps, len(holes)
 
 
-def too_much_missing(fraction: float) -> InputError:
-    """The error for a map whose gaps are too many or too large to fill."""
-    return InputError(
-        f"{100 * fraction:.3g}% of the sky is missing (UNSEEN, NaN, masked, or blanked with zero or "
-        f"another constant). gailc fills up to {MAX_MISSING:.0%}, in holes up to about "
-        f"{2 * MAX_HOLE_DEG:g}° across. Give the unmasked map and pass the mask separately, or "
-        "inpaint the map first. If it holds no CMB, declare it a template."
-    )
+def beyond_the_edge(missing: np.ndarray) -> np.ndarray:
+    """Those of the missing pixels that lie in large gaps, and not in small holes."""
+    nside = min(harmonics.nside_of(missing), HOLE_NSIDE)
+    share, around = harmonics.regrade(missing, nside), _around(nside)
+    is_large = (share == 1)[around].all(axis=0)
+    for _ in range(3):  # grow back to the edge, and into its corners
+        is_large = is_large[around].any(axis=0) & (share > 0)
+    return missing & (harmonics.regrade(is_large, harmonics.nside_of(missing)) > 0)
+
+
+@cache
+def _around(nside: int) -> np.ndarray:
+    """Each pixel and its neighbours, (9, pixels)."""
+    pixels = np.arange(12 * nside**2)
+    around = hp.get_all_neighbours(nside, pixels)
+    return np.vstack([pixels, np.where(around < 0, pixels, around)])
 
 
 def _blanked(pixels: np.ndarray) -> np.ndarray:
@@ -84,7 +98,10 @@ def local_variation(maps: np.ndarray) -> tuple[float, float]:
     if harmonics.nside_of(maps) < 16:
         return np.inf, np.inf
     variance = maps[:, _blocks(harmonics.nside_of(maps))].mean(axis=-1).var(axis=-1).mean(axis=0)
-    flattest, lively = np.sqrt(np.sort(variance)[[len(variance) // 50, 3 * len(variance) // 4]])
+    variance = np.sort(variance[np.isfinite(variance)])  # of the blocks that are observed
+    if not len(variance):
+        return np.inf, np.inf
+    flattest, lively = np.sqrt(variance[[len(variance) // 50, 3 * len(variance) // 4]])
     return float(flattest), float(lively)
 
 
@@ -109,8 +126,8 @@ def true_ordering(pixels: np.ndarray) -> str | None:
     def votes(pairs: np.ndarray, reorder: Callable[..., np.ndarray]) -> float:
         """How many more steps shrink than grow, in standard deviations of a fair coin."""
         values = pixels[np.array([pairs, reorder(nside, pairs)])]
-        with np.errstate(invalid="ignore"):  # gaps may be infinite
-            steps = np.abs(values[:, 0] - values[:, 1])
+        values = np.where(harmonics.is_missing(values), 0.0, values)
+        steps = np.abs(values[:, 0] - values[:, 1])
         smaller, larger = np.sum(steps[1] < steps[0]), np.sum(steps[1] > steps[0])
         return float((smaller - larger) / np.sqrt(max(smaller + larger, 1)))
 
@@ -138,12 +155,12 @@ def _dipole_fit(nside: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return sample, design, np.linalg.pinv(design.T)
 
 
-def _levelled(pixels: np.ndarray, gaps: np.ndarray, harmless: float) -> np.ndarray:
+def _levelled(pixels: np.ndarray, missing: np.ndarray, harmless: float) -> np.ndarray:
     """The map itself if it is whole and its dipole too small to leak; else a copy without one."""
     nside = harmonics.nside_of(pixels)
     sample, design, fit = _dipole_fit(nside)
-    if len(gaps):
-        seen = ~np.isin(sample, gaps)
+    if missing.any():
+        seen = ~missing[sample]
         dipole = np.linalg.lstsq(design.T[seen], pixels[sample[seen]])[0]
     else:
         values = pixels[sample]
@@ -158,15 +175,11 @@ def _levelled(pixels: np.ndarray, gaps: np.ndarray, harmless: float) -> np.ndarr
 
 def _fill(pixels: np.ndarray, gaps: np.ndarray) -> None:
     """Close each hole from its rim inwards, with the mean of the known neighbours."""
-    nside, fraction = harmonics.nside_of(pixels), len(gaps) / len(pixels)
-    pixels[gaps] = np.nan
-    pixel_deg = hp.nside2resol(nside, arcmin=True) / 60
-    for _ in range(max(1, round(MAX_HOLE_DEG / pixel_deg))):
-        around = hp.get_all_neighbours(nside, gaps)
+    while len(gaps):
+        around = hp.get_all_neighbours(harmonics.nside_of(pixels), gaps)
         known = (around >= 0) & np.isfinite(pixels[around])
         rim = known.any(axis=0)
+        if not rim.any():  # what is left touches only the outside
+            return
         pixels[gaps[rim]] = np.mean(pixels[around[:, rim]], axis=0, where=known[:, rim])
         gaps = gaps[~rim]
-        if not len(gaps):
-            return
-    raise too_much_missing(fraction)

@@ -1,7 +1,7 @@
 """From native maps to the modes of their sky: no gaps, dipole, beam or pixel window."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,13 +11,11 @@ from .. import harmonics
 from ..errors import InputError, log
 from ..parallel import one_blas_thread
 from .bands import SMOOTHED_DEG, Band, last_ell
+from .footprint import Footprint, overlap
 from .pixels import SAMPLE, local_variation, mended
 from .resolution import PAPER_LMAX, Resolution
 from .theory import THEORY_LMAX, theory_cl
 
-ROUGH = (
-    2.5e-3  # the tolerance beyond ℓ = 32, where a real map's power above lmax leaks down by 4e-3
-)
 # A dipole this many times the rest of a map leaks into ℓ ≥ 2 by less than the transform's tolerance.
 HARMLESS_DIPOLE, HARMLESS_DIPOLE_IF_ROUGH = 30.0, 2.0
 # A map is sharper than its stated beam if, where that beam leaves nothing, it has over these shares
@@ -36,21 +34,36 @@ class Reduced(NamedTuple):
     frame: str = "G"  # of the map
     variation: Sequence[float] = (np.inf, np.inf)  # `pixels.local_variation`, if that is known
     sha256: str | None = None  # of the map's file, or of a sample of its pixels
-    beyond_lmax: np.ndarray | None = (
-        None  # E and B beyond the analysis's lmax, to check the band by
-    )
+    beyond_lmax: np.ndarray | None = None  # E and B up to a higher ℓ, to check the band by
+    footprint: Footprint | None = None  # the part of the map that was used, unless all of it was
 
     def modes_of(self, field: str) -> np.ndarray:
         return self.modes if self.modes.ndim == 1 else self.modes["EB".index(field)]
 
 
+Reducer = Callable[[Footprint | None], Reduced]  # reduces one band, within a footprint
+
+
+def reduce_together(reducers: Sequence[Reducer], within: Footprint | None) -> list[Reduced]:
+    """Every band on the same footprint. One that covers more than the others is reduced twice."""
+    reduced = [reduce(within) for reduce in reducers]
+    shared = overlap([one.footprint for one in reduced])
+    pairs = zip(reduced, reducers, strict=True)
+    return [one if one.footprint == shared else reduce(shared) for one, reduce in pairs]
+
+
 @one_blas_thread()
 def reduce_band(
-    pixels: np.ndarray, band: Band, resolution: Resolution, frame: str = "G"
+    pixels: np.ndarray,
+    band: Band,
+    resolution: Resolution,
+    frame: str = "G",
+    within: Footprint | None = None,
 ) -> Reduced:
     """Check and reduce a RING map in µK_CMB: T, (pixels,), or Q and U, (2, pixels), COSMO sign.
 
     `frame` is the map's: "G", "C" (equatorial) or "E" (ecliptic). The modes are Galactic.
+    What lies outside the footprint `within` is not used.
     """
     nside, lmax = harmonics.nside_of(pixels), resolution.lmax
     if not nside:
@@ -65,20 +78,27 @@ def reduce_band(
         # Allow for the power of ten by which dividing out the window magnifies the error.
         faintest = min(0.1, window[window > 0].min())
         tolerance, harmless_dipole = (
-            ROUGH * 10 ** round(np.log10(faintest)),
+            harmonics.ROUGH * 10 ** round(np.log10(faintest)),
             HARMLESS_DIPOLE_IF_ROUGH,
         )
     maps, filled = mended(np.atleast_2d(pixels), band.template, harmless_dipole)
+    variation, footprint = local_variation(maps), within
+    if len(harmonics.missing_pixels(maps[0])):
+        seen = np.isfinite(maps[0])
+        footprint = overlap([within, Footprint.of(seen, frame)])
+        maps = np.where(seen, maps, 0)
+    if footprint:
+        maps = footprint.continued(maps, frame)
     _check_blurred(maps, band, resolution)
 
     # Eq. 3 inverted, and the band's beam and pixel window divided out
     modes = harmonics.analyse_native(maps, min(lmax, 2 * nside), tolerance)
     modes = harmonics.to_galactic(harmonics.resize(modes, lmax), frame)
     modes *= np.divide(1, window, out=np.zeros_like(window), where=window != 0)[resolution.ells]
-    facts = filled, nside, frame, local_variation(maps), sample_checksum(maps)
+    facts = filled, nside, frame, variation, sample_checksum(maps)
     if is_polarised:
-        return Reduced(modes, *facts, beyond_lmax=_beyond_lmax(maps, band, lmax, frame))
-    return Reduced(modes[0], *facts)
+        return Reduced(modes, *facts, _beyond_lmax(maps, band, lmax, frame), footprint)
+    return Reduced(modes[0], *facts, footprint=footprint)
 
 
 def sample_checksum(rows: np.ndarray) -> str:

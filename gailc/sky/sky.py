@@ -1,9 +1,10 @@
 """A set of frequency maps at one resolution, ready to be combined."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from dataclasses import field as default
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +16,16 @@ from .. import harmonics
 from ..errors import InputError, naming, unknown
 from ..parallel import cached_property
 from .bands import Band, bands_of, last_ell
+from .footprint import Footprint, from_hits
 from .pixels import check_ordering
-from .reduction import Reduced, reduce_band, report_aliasing, report_filled, sample_checksum
+from .reduction import (
+    Reduced,
+    reduce_band,
+    reduce_together,
+    report_aliasing,
+    report_filled,
+    sample_checksum,
+)
 from .resolution import Resolution
 from .theory import THEORIES, check_theory, kinematic_quadrupole
 from .units import map_in_uk
@@ -62,6 +71,8 @@ class Sky:
     cmb_modes: np.ndarray | None = None  # the input CMB of a simulated sky
     filled_pixels: Mapping[str, int] = default(default_factory=dict)  # by band, where any were
     sources: tuple[Path, ...] = ()  # the user's files that it was read from
+    survey: Footprint | None = None  # of a partial sky. Outside it, the modes hold only a guess
+    hits: np.ndarray | None = None  # each pixel's inverse noise variance, over the footprint's mean
 
     @property
     def cmb_sed(self) -> np.ndarray:
@@ -85,6 +96,7 @@ class Sky:
         field: str = "T",
         depth_uk_arcmin: ArrayLike | None = None,
         noise_cl: Sequence[ArrayLike | None] | np.ndarray | None = None,
+        hits: ArrayLike | None = None,
         instrument_fwhm_deg: ArrayLike | None = None,
         template: ArrayLike = False,
         kinematic_quadrupole: ArrayLike = False,
@@ -104,13 +116,16 @@ class Sky:
         Any number may be an astropy Quantity. What describes the bands may be one value for all.
 
         maps_uk: for each band, in µK_CMB, a temperature map, or rows of I, Q and U, or of Q and U.
-            U has the COSMO sign, as in healpy.
+            U has the COSMO sign, as in healpy. Outside a survey's footprint a map may be UNSEEN,
+            NaN, masked or constant.
         freqs_ghz: each band's frequency. A template's may be None.
         fwhm_deg: each map's own Gaussian beam.
         field: "T", "E" or "B".
         depth_uk_arcmin: each band's white noise: in I for "T", and in Q or U for "E" and "B".
         noise_cl: in its place, each band's noise spectrum in `field`, in µK² from ℓ = 0. It is that
             of the map as given, as anafast would measure it: no beam is divided out.
+        hits: for a survey of uneven depth, a map of its hit counts, ordered and oriented like the
+            others. The noise is then that of a pixel with the footprint's mean count.
         instrument_fwhm_deg: for a map that was smoothed after observation, noise and all, the
             narrower beam that it was observed with. By default there is none, unless fwhm_deg is
             from 2° up to beam_deg: such a map is taken as smoothed from a much sharper one.
@@ -146,16 +161,29 @@ class Sky:
         if len(maps) != len(bands):
             raise InputError(f"There are {len(maps)} maps for {len(bands)} frequencies.")
 
-        def reduce(field: str, resolution: Resolution) -> Iterator[Reduced]:
-            for given, band in zip(maps, bands, strict=True):
-                with naming(f"Band {band.name}"):
-                    pixels = _pixels(given, band, field, nest)
-                    yield reduce_band(pixels, band, resolution, FRAMES[frame])
+        within, counts = None, None
+        if hits is not None:
+            with naming("The hit map"):
+                counts = map_in_uk(hits, any_unit=True)
+                if nest and harmonics.nside_of(counts):
+                    counts = hp.reorder(counts, n2r=True)
+                within, counts = from_hits(counts, FRAMES[frame], resolution)
 
-        reduced = list(reduce(field, resolution))
+        def reduce(i: int, field: str, resolution: Resolution, within: Footprint | None) -> Reduced:
+            with naming(f"Band {bands[i].name}"):
+                pixels = _pixels(maps[i], bands[i], field, nest)
+                return reduce_band(pixels, bands[i], resolution, FRAMES[frame], within)
+
+        def reduce_all(
+            field: str, resolution: Resolution, within: Footprint | None
+        ) -> list[Reduced]:
+            reducers = [partial(reduce, i, field, resolution) for i in range(len(bands))]
+            return reduce_together(reducers, within)
+
+        reduced = reduce_all(field, resolution, within)
         report_aliasing(bands, [one.nside for one in reduced], resolution.lmax)
-        sky = cls.of_bands(bands, reduced, resolution, field, spectrum, r)
-        return sky.with_witness(reduced, reduce("T", Resolution.of()))
+        sky = cls.of_bands(bands, reduced, resolution, field, spectrum, r, counts)
+        return sky.with_witness(reduced, partial(reduce_all, "T", Resolution.of(), sky.survey))
 
     @classmethod
     def of_bands(
@@ -166,6 +194,7 @@ class Sky:
         field: str,
         theory: str | ArrayLike | None,
         r: float,
+        hits: np.ndarray | None = None,
     ) -> "Sky":
         """Gather bands from arrays, files or a simulation."""
         theory, spin = THEORIES[0] if theory is None else theory, 0 if field == "T" else 2
@@ -197,7 +226,12 @@ class Sky:
             variation=np.array([one.variation for one in reduced]),
             checksums=checksums,
             filled_pixels=report_filled([band.name for band in bands], reduced),
+            survey=reduced[0].footprint,
         )
+        if hits is not None:
+            sky = replace(sky, hits=hits / np.average(hits, weights=sky.footprint))
+        if sky.survey:
+            sky.survey.report(resolution.lmax, free_weights=len(bands) - 1)
         # Every scale needs a band with the CMB, and a second band to clean it with.
         limit = min(sky.reach[~sky.is_template].max(), np.sort(reach)[-2])
         if limit < resolution.lmax:
@@ -208,8 +242,10 @@ class Sky:
             )
         return replace(sky, modes=sky.modes - sky._quadrupoles())
 
-    def with_witness(self, reduced: Sequence[Reduced], temperature: Iterable[Reduced]) -> "Sky":
-        """A polarised sky with its `witness`. Only then is `temperature` read."""
+    def with_witness(
+        self, reduced: Sequence[Reduced], temperature: Callable[[], list[Reduced]]
+    ) -> "Sky":
+        """A polarised sky with its `witness`. Only then is `temperature` called."""
         if self.field == "T":
             return self
         fields = [one.modes if one.beyond_lmax is None else one.beyond_lmax for one in reduced]
@@ -217,8 +253,9 @@ class Sky:
         e, b = np.stack([harmonics.resize(pair, lmax) for pair in fields], axis=1)
         witness = {"E": e, "B": b}
         with suppress(InputError):  # Q and U may come without a usable I
-            t = np.array([one.modes for one in temperature])
-            if t.any(axis=1).all():
+            found = temperature()
+            t = np.array([one.modes for one in found])
+            if t.any(axis=1).all() and all(one.footprint == self.survey for one in found):
                 witness["T"] = t
         return replace(self, witness=witness)
 
@@ -231,12 +268,41 @@ class Sky:
         modes = np.zeros(self.modes.shape)
         for i in np.flatnonzero(self.quadrupole_removed):
             modes[i] = kinematic_quadrupole(self.resolution.lmax, self.freqs_ghz[i])
+            modes[i] = self.cut(modes[i])
         return modes
+
+    @cached_property
+    def footprint(self) -> np.ndarray | None:
+        """Whether each pixel of `maps` is observed in every band; None for a whole sky."""
+        if self.survey is None:
+            return None
+        return harmonics.regrade(self.survey.seen, self.resolution.nside) > 0.5
+
+    def within(self, mask: np.ndarray | None = None) -> np.ndarray | None:
+        """A mask at this resolution, times what each pixel is worth by its hits and the edge."""
+        inside = self.survey.inside(self.resolution.nside) if self.survey else None
+        hits = None if self.hits is None else self.hits / self.hits.max()
+        factors = [factor for factor in (mask, inside, hits) if factor is not None]
+        return np.prod(factors, axis=0) if factors else None
+
+    def cut(self, modes: np.ndarray) -> np.ndarray:
+        """The modes of a whole sky, after what the footprint did to this one's."""
+        return self.survey.cut(modes, self.field) if self.survey else modes
+
+    def to_maps(self, modes: np.ndarray) -> np.ndarray:
+        """Maps at this resolution, UNSEEN outside the footprint. In T they have no dipole in it."""
+        maps = self.resolution.to_maps(modes)
+        if self.survey and self.field == "T":
+            maps = np.apply_along_axis(self.survey.levelled, -1, maps)
+        return self.blanked(maps)
+
+    def blanked(self, maps: np.ndarray) -> np.ndarray:
+        return maps if self.footprint is None else np.where(self.footprint, maps, hp.UNSEEN)
 
     @cached_property
     def maps(self) -> np.ndarray:
         """(bands, pixels), µK_CMB, RING, with the beam and pixel window of `resolution`."""
-        maps = self.resolution.to_maps(self.modes)
+        maps = self.to_maps(self.modes)
         maps.flags.writeable = False  # `modes` would not follow an edit
         return maps
 
