@@ -54,12 +54,13 @@ def broom_nilc(
     resolution: Resolution,
     settings: Settings,
     mask: np.ndarray | None = None,
+    extra: dict[str, Any] | None = None,
     **map2alm: Any,
 ) -> np.ndarray:
     """The clean map of (bands, pixels) at `settings.with_beam(resolution)`.
 
     The bands share a beam and pixel window, so BROOM is spared removing them, and its map comes
-    back under the same ones.
+    back under the same ones. `extra` changes its configuration.
     """
     import broom
 
@@ -81,6 +82,7 @@ def broom_nilc(
         "save_compsep_products": False,
         "return_compsep_products": True,
         "compsep": [run],
+        **(extra or {}),
     }
     with conf.set_temp("allow_internet", False):  # healpy fetches some tables unasked
         data = SimpleNamespace(total=maps.copy())

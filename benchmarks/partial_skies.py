@@ -123,7 +123,11 @@ def real_bands() -> None:
         for name in FOOTPRINTS[:2] + FOOTPRINTS[3:]:
             seen, found = footprint(name, 128), []
             pixels = scored(footprint(name, nside), max(MARGIN_DEG, 144 / nside))
-            for given, mask in ((np.where(seen, bands, np.nan), None), (bands, seen), (bands, None)):
+            for given, mask in (
+                (np.where(seen, bands, np.nan), None),
+                (bands, seen),
+                (bands, None),
+            ):
                 sky = gailc.Sky.from_maps(
                     given, list(WMAP_GHZ.values()), 1, nside=nside, kinematic_quadrupole=True
                 )

@@ -25,7 +25,7 @@ UNSEEN_MODELS = ("Layered", "Exotic", "Turned", "Clumpy")
 
 
 @cache
-def _maps(model: str, survey: str) -> np.ndarray:
+def model_maps(model: str, survey: str) -> np.ndarray:
     one = models()[model]
     return np.array([[one.at(ghz), *one.qu_at(ghz)] for ghz, *_ in SURVEYS[survey]])
 
@@ -33,7 +33,7 @@ def _maps(model: str, survey: str) -> np.ndarray:
 def _kinds(survey: str) -> dict[str, dict[str, Any]]:
     return {
         "rigid": {"scatter": 0},
-        "PySM": {"foreground_maps": _maps("PySM", survey)},
+        "PySM": {"foreground_maps": model_maps("PySM", survey)},
         "layered": {"layers": 3},
         "angle errors": {"angle_rms_deg": 0.3},
         "another CMB": {"r": 0.02, "cmb_factor": 1.15},
@@ -101,7 +101,9 @@ def tensors(ratios: tuple[float, ...] = (0.0, 0.004, 0.02)) -> None:
         fits = []
         for number, (model, _) in enumerate(product(UNSEEN_MODELS, range(SKIES_OF_A_MODEL))):
             seed = SEED + round(1e5 * r) + number
-            seen = observe("litebird", NSIDE, seed, r=r, foreground_maps=_maps(model, "litebird"))
+            seen = observe(
+                "litebird", NSIDE, seed, r=r, foreground_maps=model_maps(model, "litebird")
+            )
             result = gailc.clean(seen.sky("B", nside=NSIDE))
             fits.append(gailc.uncertainty(result, TWINS, MASK, progress=False).fit_r())
         found, sigma = np.transpose(fits)

@@ -262,6 +262,10 @@ def _summary(result: "Result") -> str:
     lines.append(f"CMB response: {response} (1 keeps all of the CMB)")
     if result.restraint:
         lines.append(f"The weights are restrained, with epsilon = {result.restraint:.3g}.")
+    if sky.survey:
+        lines.append(
+            "The map is UNSEEN outside its footprint, and holds from 5 degrees or a beam inside."
+        )
     # Eq. 17 of a pure CMB is chi-squared, with a degree of freedom for each mode.
     lines.append(
         f"sigma^2 of the whole map: {result.reduced_variance:.1f}; a pure CMB would give {modes} "

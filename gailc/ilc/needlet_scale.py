@@ -166,12 +166,12 @@ class Scale:
 
         # Weights that never saw the cut would leave its foregrounds whole, and the window would
         # spread them over the sky. So the cut and its rim have weights that are fitted unmasked.
-        cut = mask < CUT * mask.max()
+        # Beyond a survey's edge there are no foregrounds to see.
+        observed = np.asarray(self.sky.within(np.ones(len(mask))))
+        cut = mask / mask.max() < CUT * observed / observed.max()
         kept = (1 - _blurred(cut, nside, RIM_DEG_TIMES_NSIDE / nside)) ** RIM_SHARPNESS
         zones = [Zone(share * kept, share, mask) for share in shares]
-        return zones + [
-            Zone(share * (1 - kept), share, EVERYWHERE) for share in shares if cut.any()
-        ]
+        return zones + [Zone(share * (1 - kept), share, observed) for share in shares if cut.any()]
 
     @cached_property
     def _fits(self) -> list[tuple[LocalFit, np.ndarray]]:

@@ -13,6 +13,7 @@ from ..errors import MAX_FILE_NSIDE, MAX_NSIDE, InputError, unknown
 from ..ilc.layout import FrameUnknown
 from .fitstable import FitsName, FitsTable, find_column, open_table
 
+LEAST_SKY = 0.001  # a disc of 3.6° radius, which is all edge
 PIECE = 2**15  # pixels read at once: they fit the cache, and other columns never fill the memory
 FRAME_SPELLINGS = {
     "G": ("G", "GAL"),
@@ -191,6 +192,8 @@ class _Healpix:
     def whole(self, names: list[str]) -> np.ndarray:
         """A RING map for each column."""
         shape = (len(names), 12 * self.nside**2)
+        if self.count < LEAST_SKY * shape[1]:  # known before any memory is taken
+            raise InputError(f"It covers under {LEAST_SKY:.1%} of the sky, too little to clean.")
         maps = np.full(shape, np.nan) if self.index else np.empty(shape)
         for index, rows in self.pieces(names):
             ring = hp.nest2ring(self.nside, index) if self.nested else index

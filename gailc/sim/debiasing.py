@@ -46,13 +46,13 @@ class Powers(NamedTuple):
         return self.measured - self.noise - self.foregrounds
 
 
-def match(foregrounds: np.ndarray, sizes: np.ndarray, field: str) -> np.ndarray:
+def match(foregrounds: np.ndarray, sizes: np.ndarray, noise: float, field: str) -> np.ndarray:
     """Scale the twins' `foregrounds`, (twins, modes), to what the sky should have. Returns the doubts.
 
-    Each twin has three `sizes`: the power of its noise under the sky's weights, the same under its
-    own, and that of its foregrounds. The sky is where the first two are equal.
+    Each twin has two `sizes`: the powers of noise and of its foregrounds under its own weights. The
+    sky is where the first equals `noise`, the power under the sky's weights.
     """
-    noise, own_noise, left = sizes.T
+    own_noise, left = sizes.T
     penalty = np.log((own_noise + NO_POWER) / (noise + NO_POWER))
     centred = penalty - penalty.mean()
     slope = max(centred @ np.log(left + NO_POWER) / (centred @ centred + PENALTY_SCATTER**2), 0)

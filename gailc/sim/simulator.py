@@ -48,7 +48,9 @@ class SimulatedSky(Sky):
         response, resolution = gains[:, None] * is_resolved(foregrounds), foregrounds.resolution
         observed = response * foregrounds.modes
         known = {field.name: getattr(foregrounds, field.name) for field in fields(Sky)}
-        known["modes"] = observed + response * np.outer(foregrounds.cmb_sed, cmb) + noise
+        known["modes"] = (
+            observed + response * np.outer(foregrounds.cmb_sed, foregrounds.cut(cmb)) + noise
+        )
         known |= {"cmb_modes": cmb, "witness": {}}
         for other, modes in foregrounds.witness.items():
             sigma = np.sqrt(theory_cl(resolution.lmax, other))[resolution.ells]
@@ -208,7 +210,7 @@ def draw_noise(sky: Sky, rng: np.random.Generator) -> np.ndarray:
     if sky.hits is not None:
         uneven = harmonics.synthesise(white, sky.resolution.nside) / np.sqrt(sky.hits)
         white = harmonics.analyse(uneven, sky.resolution.lmax, tolerance=1)
-    return sigma * white
+    return sky.cut(sigma * white)
 
 
 def is_resolved(sky: Sky) -> np.ndarray:

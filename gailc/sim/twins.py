@@ -71,8 +71,9 @@ class Twins:
         modes[is_band] = model.modes(blank.freqs_ghz[is_band], lmax, blank.field)
         if blank.field == "T":
             modes[is_band] += extragalactic(rng, blank.freqs_ghz[is_band], lmax)
+        modes[is_band] = blank.cut(modes[is_band])
         for band, (component, size) in self.traced.items():
-            template = _template(model, component, blank)
+            template = blank.cut(_template(model, component, blank))
             modes[band] = template * size / np.linalg.norm(template)
         return SimulatedSky.of(replace(blank, modes=modes), rng)
 

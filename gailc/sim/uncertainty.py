@@ -115,15 +115,17 @@ def uncertainty(
     masked = None if given is None and sky.within() is None else MaskedSpectrum(given, sky)
     kept, estimator = (masked.mask, masked.cl) if masked else (None, harmonics.spectrum)
     twins = Twins.of(sky)
-    noise_doubt, noise_note = _noise_doubt(result, twins)
+    sample = draw_noise(twins.blank, np.random.default_rng(0))  # no twin's weights are fitted to it
+    own_sample = result.domain.combine(result.weights, sample)
+    noise_doubt, noise_note = _noise_doubt(result, twins, own_sample)
     options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}
-    measure = partial(_measure, result.domain, result.weights)
+    measure = partial(_measure, result.domain, result.weights, sample)
     runs = run_ensemble(twins, [_twins_recipe(result)], measure, skies, title="Twins", **options)
-    parts, sizes = np.empty((3, skies, len(result.modes)), np.float32), np.empty((skies, 3))
+    parts, sizes = np.empty((3, skies, len(result.modes)), np.float32), np.empty((skies, 2))
     for i, (twin,) in enumerate(runs):
         parts[:, i], sizes[i] = twin
     cmb, noise, foregrounds = parts
-    doubts = debiasing.match(foregrounds, sizes, sky.field)
+    doubts = debiasing.match(foregrounds, sizes, _power(own_sample, result), sky.field)
 
     # The spectrum is the weighted sum's, with what gain errors and chance took divided out.
     has_lost_cmb = result.recipe.restraint != "auto" and result.gain_response < CANCELLED
@@ -173,24 +175,31 @@ def _twins_recipe(result: Result) -> Recipe:
     return replace(result.recipe, deproject=deproject, restraint=result.restraint)
 
 
-def _measure(domain: Domain, weights: Any, twin: Result) -> tuple[np.ndarray, np.ndarray]:
+def _measure(
+    domain: Domain, weights: Any, sample: np.ndarray, twin: Result
+) -> tuple[np.ndarray, list[float]]:
     """A twin's CMB, its noise through the sky's `weights`, and its foregrounds through its own.
 
-    Then the powers, off the plane, of that noise, of the same through its own weights, and of those
-    foregrounds.
+    Then the powers that its own weights leave of a `sample` of noise, and of those foregrounds.
     """
-    sky = cast(SimulatedSky, twin.sky)
-    # Other noise than the twin's weights were fitted to. Its CMB makes a seed that is its own.
-    fresh = draw_noise(sky, np.random.default_rng(sky.cmb_modes[:1].view(np.uint64)))
-    own = partial(twin.domain.combine, twin.weights)
-    left = np.array([domain.combine(weights, fresh), own(fresh), own(sky.foreground_modes)])
-    maps = harmonics.synthesise(left, sky.resolution.nside)
-    powers = np.mean(maps[:, probed_pixels(twin.layout.mask, sky.resolution.nside)] ** 2, axis=1)
-    return np.array([sky.cmb_modes, sky.cut(left[0]), sky.cut(left[2])], np.float32), powers
+    sky, own = cast(SimulatedSky, twin.sky), partial(twin.domain.combine, twin.weights)
+    noise, foregrounds = domain.combine(weights, sky.noise_modes), own(sky.foreground_modes)
+    powers = [_power(own(sample), twin), _power(foregrounds, twin)]
+    return np.array([sky.cmb_modes, noise, foregrounds], np.float32), powers
 
 
-def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
-    """The error of the twins' noise power as a share of it, and a note of where it came from."""
+def _power(modes: np.ndarray, result: Result) -> float:
+    """Their mean square where the result is judged: off the plane and the mask."""
+    nside = result.sky.resolution.nside
+    pixels = harmonics.synthesise(modes, nside)[probed_pixels(result.layout.mask, nside)]
+    return float(np.mean(pixels**2))
+
+
+def _noise_doubt(result: Result, twins: Twins, noise: np.ndarray) -> tuple[np.ndarray, str]:
+    """The error of the twins' noise power as a share of it, and a note of where it came from.
+
+    `noise` is a draw of it, through the result's weights.
+    """
     sky, factor = result.sky, twins.noise_factor * np.ones(len(result.cl))
     if sky.noise_cl is None:
         doubt, note = np.ones(len(factor)), "no noise given, so the same white noise in every band"
@@ -202,7 +211,6 @@ def _noise_doubt(result: Result, twins: Twins) -> tuple[np.ndarray, str]:
         note = f"noise power measured as {factor.min():.2g} to {factor.max():.2g} times that stated"
 
     # It matters if it is as much as half of the cosmic variance, in any octave of ℓ.
-    noise = result.domain.combine(result.weights, draw_noise(twins.blank, np.random.default_rng(0)))
     means = harmonics.log_bins(len(doubt) - 1, growth=2)[:, 2:] / sky.theory_cl[2:]
     error = means @ (doubt * harmonics.spectrum(noise))[2:]
     if np.any(error > np.sqrt(means**2 @ cosmic_variance(sky.theory_cl)[2:]) / 2):

@@ -18,7 +18,7 @@ from .resolution import Resolution
 
 FOOTPRINT_NSIDE = 128  # its pixels, of half a degree, are small beside the fade
 FADE_DEG = 3.0  # inside the edge. It is wider than a survey's beams, so they all fade alike
-RIM_DEG = 8.0  # pixels count in a fit or a spectrum more and more, up to about this far inside
+RIM_DEG = 5.0  # pixels count in a fit or a spectrum more and more, up to about this far inside
 PLATEAU = 0.98  # a smoothed footprint that is this near to 1 counts as 1
 GUESS_NSIDE = 32  # the guess holds ℓ up to twice this
 SHALLOWEST = 0.1  # of the mean hits. Noisier pixels would spoil the large scales of the rest
@@ -43,7 +43,7 @@ class Footprint:
 
     def inside(self, nside: int) -> np.ndarray:
         """How much each pixel may be trusted: 0 at the edge, rising to 1."""
-        return _ramp(self, nside, "G", RIM_DEG) ** 2 * _ramp(self, nside, "G", FADE_DEG)
+        return _ramp(self, nside, "G", RIM_DEG) * _ramp(self, nside, "G", FADE_DEG)
 
     def levelled(self, pixels: np.ndarray, frame: str = "G") -> np.ndarray:
         """A temperature map less the monopole and dipole that fit it best in the footprint."""

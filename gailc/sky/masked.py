@@ -79,7 +79,7 @@ def _kept_by_the_cut(sky: Sky, mask: np.ndarray, passed: np.ndarray) -> np.ndarr
     lmax = min(sky.resolution.lmax, LOSING_LMAX)
     ells, coarse = harmonics.ells(lmax), harmonics.regrade(mask, LOSING_LMAX // 2)
     whole = np.random.default_rng(0).normal(0, np.sqrt(sky.theory_cl[ells]), (CUT_SKIES, len(ells)))
-    pairs = np.array([whole, [sky.cut(one) for one in whole]]) * passed[ells - 2]
+    pairs = np.array([whole, sky.cut(whole)]) * passed[ells - 2]
     masked = coarse * harmonics.synthesise(pairs, harmonics.nside_of(coarse))
     before, after = harmonics.pseudo_cl(masked, lmax).sum(axis=1)[:, 2:]
     return np.append(after / before, np.ones(sky.resolution.lmax - lmax))

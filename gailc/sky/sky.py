@@ -228,10 +228,11 @@ class Sky:
             filled_pixels=report_filled([band.name for band in bands], reduced),
             survey=reduced[0].footprint,
         )
-        if hits is not None:
-            sky = replace(sky, hits=hits / np.average(hits, weights=sky.footprint))
         if sky.survey:
             sky.survey.report(resolution.lmax, free_weights=len(bands) - 1)
+        if hits is not None:
+            seen = np.ones(len(hits), bool) if sky.footprint is None else sky.footprint
+            sky = replace(sky, hits=np.where(seen, hits / hits[seen].mean(), 1))
         # Every scale needs a band with the CMB, and a second band to clean it with.
         limit = min(sky.reach[~sky.is_template].max(), np.sort(reach)[-2])
         if limit < resolution.lmax:
@@ -287,7 +288,7 @@ class Sky:
 
     def cut(self, modes: np.ndarray) -> np.ndarray:
         """The modes of a whole sky, after what the footprint did to this one's."""
-        return self.survey.cut(modes, self.field) if self.survey else modes
+        return np.apply_along_axis(self.survey.cut, -1, modes, self.field) if self.survey else modes
 
     def to_maps(self, modes: np.ndarray) -> np.ndarray:
         """Maps at this resolution, UNSEEN outside the footprint. In T they have no dipole in it."""

@@ -8,6 +8,7 @@ from typing import Any
 import jupytext
 import yaml
 
+from ...errors import InputError
 from ...io import ledger
 from ...io.files import fingerprint, write_text
 from ...io.settings import read_yaml
@@ -50,7 +51,10 @@ def fetch_maps(sky: str, foregrounds: str = "galaxy") -> None:
         from ...galaxy import pysm
         from ...io.loading import read_sky
 
-        read_sky(sky, also_fetch=pysm.TEMPLATE_FILES if foregrounds == "pysm" else ())
+        if read_sky(sky, also_fetch=pysm.TEMPLATE_FILES if foregrounds == "pysm" else ()).survey:
+            raise InputError(
+                f"The paper's figures need the whole sky. For part of it, run gailc clean {sky} -o out."
+            )
 
 
 def _update(path: Path, text: str) -> None:
