@@ -54,7 +54,7 @@ def broom_nilc(
     resolution: Resolution,
     settings: Settings,
     mask: np.ndarray | None = None,
-    extra: dict[str, Any] | None = None,
+    extra: Any = None,
     **map2alm: Any,
 ) -> np.ndarray:
     """The clean map of (bands, pixels) at `settings.with_beam(resolution)`.

@@ -40,7 +40,7 @@ def survey(model: str, seed: int, r: float) -> gailc.Sky:
     with np.errstate(divide="ignore", invalid="ignore"):  # unobserved pixels become infinite
         iqu = observed.iqu + np.array(noise) * np.sqrt(hits[used].mean() / hits)
     settings = {"hits": hits, "noise_cl": noise_cl, "depth_uk_arcmin": None}
-    return replace(observed, iqu=iqu).sky("B", with_i=False, nside=NSIDE, **settings)  # type: ignore[arg-type]
+    return replace(observed, iqu=iqu).sky("B", with_i=False, nside=NSIDE, **settings)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """B modes of a southern survey, by gailc and by BROOM with its own leakage corrections."""
 
 import logging
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -14,13 +14,24 @@ from tests.other_skies import SURVEYS, Observation, observe
 
 from .broom_peer import QUICK, Settings, broom_nilc, cosine
 from .common import fastest, machine, publish, timed
-from .partial_skies import NSIDE, RANGES, SEEDS, cut, footprint, power, scored
+from .partial_skies import (
+    MARGIN_DEG,
+    NSIDE,
+    RANGES,
+    SEEDS,
+    cut,
+    degrees_inside,
+    footprint,
+    power,
+    scored,
+)
 
 FOOTPRINT, BEAM_ARCMIN = "south, 30%", 70.5
-CORRECTIONS = ("B_purify", "B_recycling", "B_recycling_iterations3", "B_recycling_iterations20")
-BIASES = (0.003, 0.03, 0.1, 0.3)
+CORRECTIONS = ("B_recycling", "B_recycling_iterations3", "B_purify")  # the last needs NaMaster
+BIASES = (0.01, 0.1, 0.3, 0.6)
 
 
+@cache
 def _observe(nside: int, seed: int, **settings: Any) -> Observation:
     """LiteBIRD's bands at one beam, which spares BROOM matching them at the edge."""
     beam = BEAM_ARCMIN * NSIDE / nside
@@ -41,11 +52,13 @@ def by_gailc(observed: Observation) -> np.ndarray:
 def by_broom(correction: str, bias: float, observed: Observation, **quick: Any) -> np.ndarray:
     resolution = _resolution(observed)
     seen = 1.0 * footprint(FOOTPRINT, resolution.nside)
-    peaks = cosine(0, 50, 100, *([resolution.lmax]))
+    if correction == "B_purify":  # which needs a smooth edge
+        seen = np.sin(np.pi / 2 * (degrees_inside(seen > 0) / MARGIN_DEG).clip(0, 1)) ** 2
+    peaks = cosine(0, 50, 100, resolution.lmax)
     settings = Settings(peaks, bias, 60 * resolution.beam_deg, adapt_nside=False)
     extra = {"field_in": "QU", "field_out": "B", "mask_observations": seen}
     extra["leakage_correction"] = correction
-    qu, freqs = observed.iqu[:, 1:] * seen, observed.bands[:, 0]
+    qu, freqs = observed.iqu[:, 1:] * (seen > 0), observed.bands[:, 0]
     clean = broom_nilc(qu, freqs, resolution, settings, None, extra, **quick)
     beam = harmonics.gaussian_beam(resolution.beam_deg, resolution.lmax)
     return harmonics.analyse(np.nan_to_num(clean), resolution.lmax) / beam[resolution.ells]
@@ -73,7 +86,7 @@ def main() -> None:
         print(correction, trials, flush=True)
         bias = min(trials, key=lambda bias: np.log(trials[bias]).sum())
         methods[f"BROOM, {correction}, ilc_bias {bias}"] = partial(by_broom, correction, bias)
-    rows, skies = [], [_observe(nside, 1) for nside in (NSIDE, 256)]
+    rows, skies = [], [_observe(nside, 1) for nside in (NSIDE, 128)]
     for name, method in methods.items():
         quick = partial(method, **({} if name == "gailc" else QUICK))
         errors = zip(RANGES, error(method, SEEDS), strict=True)

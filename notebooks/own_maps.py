@@ -18,6 +18,7 @@ skies = 100  # simulated twins, for the error bars
 seed = 0
 
 # %%
+import logging
 import tempfile
 from pathlib import Path
 
@@ -117,6 +118,22 @@ from_arrays = gailc.Sky.from_maps(
 difference = result.apply(from_arrays) - result.map
 say(f"Files and arrays give the same clean map, to {abs(difference).max():.0e} µK.")
 scratch.cleanup()
+
+# %% [markdown]
+# ## Part of the sky
+#
+# Outside a survey's footprint, maps may be UNSEEN, NaN, masked or constant. Here the same bands are cut to
+# what a telescope in Chile could see. The clean map holds from one beam, or 5°, inside the edge.
+
+# %%
+towards = hp.pix2vec(32, range(len(made_up[0])))
+is_north = hp.Rotator(coord="GC")(towards)[2] > 0.2
+logging.getLogger("gailc").setLevel("ERROR")  # which would report the footprint's size
+cut = made_up.copy()
+cut[:, is_north] = hp.UNSEEN
+southern = gailc.Sky.from_maps(cut, freqs, fwhm_deg=2, depth_uk_arcmin=depths)
+part = gailc.clean(southern, cost="shrunk_variance", regions=gailc.latitude_zones(20))
+show(maps.with_errors(part, gailc.uncertainty(part, skies=skies // 4, seed=seed)))
 
 # %% [markdown]
 # `docs/own-maps.md` lists every key of a sky file, and what gailc does about gaps, dipoles and units.

@@ -40,20 +40,17 @@ def with_band(pixels, **settings):
 # Cuts and orderings
 
 
-@pytest.mark.parametrize(
-    "masked",
-    [
-        MAPS[1] * (LATITUDE > 15),
-        MAPS[1] * np.clip((LATITUDE - 5) / 10, 0, 1),
-        MAPS[1] * (LATITUDE > 15) - 3.7,
-        np.where(LATITUDE > 15, MAPS[1], -999),
-        MAPS[1] * (harmonics.directions(64)[0] < 0.995),
-    ],
-    ids=["sharp", "apodised", "less its mean", "a fill value", "one hole"],
-)
-def test_a_band_saved_times_its_mask_is_refused(masked):
-    with pytest.raises(InputError, match=r"Band 100 GHz: .* of the sky is missing"):
-        with_band(masked)
+@pytest.mark.parametrize("blank", [0, -3.7, -999])
+def test_a_band_saved_times_its_mask_gives_the_footprint(blank):
+    sky = with_band(np.where(LATITUDE > 15, MAPS[1], blank))
+    assert sky.modes == pytest.approx(with_band(np.where(LATITUDE > 15, MAPS[1], np.nan)).modes)
+    assert sky.footprint.mean() == pytest.approx(np.mean(LATITUDE > 15), abs=0.02)
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_a_band_saved_times_an_apodised_mask_is_refused(power):
+    with pytest.raises(InputError, match=r"Band 100 GHz: .* apodised mask"):
+        with_band(MAPS[1] * np.clip((LATITUDE - 5) / 10, 0, 1) ** power)
 
 
 def test_small_zeroed_holes_are_filled_as_unseen_ones_are():

@@ -212,5 +212,5 @@ def test_a_preset_reduced_by_release_0_1_0_keeps_its_place_in_the_cache():
     for preset, place in places.items():
         path = DATA / f"{preset}.yaml"
         band = read_yaml(path, SkyFile).bands[0]
-        record = MapSource(band, path, Resolution.of(), "T", public=True).entry_in_cache
+        record = MapSource(band, path, Resolution.of(), "T", public=True).entry_in_cache()
         assert record.path.name == f"{place}.npz"

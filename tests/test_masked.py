@@ -110,7 +110,7 @@ def test_a_whole_sky_gives_the_plain_spectrum_in_any_batch():
 
 @pytest.mark.parametrize(
     ("mask", "message"),
-    [(np.zeros(3072), "too little"), (np.eye(1, 3072)[0], "too little"), (np.ones(768), "Nside")],
+    [(np.zeros(3072), "too little"), (np.eye(1, 3072)[0], "too little"), (np.ones(700), "HEALPix")],
 )
 def test_a_useless_mask_is_refused(mask, message):
     with pytest.raises(InputError, match=message):

@@ -76,7 +76,7 @@ def test_q_and_u_turn_with_the_frame(frame, code):
         assert harmonics.to_alm(sky.modes[0]) == pytest.approx(alm, abs=0.02)
 
 
-def test_gaps_in_either_of_q_and_u_are_filled_and_a_cut_is_refused():
+def test_gaps_in_either_of_q_and_u_are_filled():
     iqu = observed(TEB, 64, 1)
     holed = iqu.copy()
     holed[0, :9000], holed[1, 20_000], holed[2, 777] = np.nan, np.nan, hp.UNSEEN
@@ -84,8 +84,6 @@ def test_gaps_in_either_of_q_and_u_are_filled_and_a_cut_is_refused():
     assert sky.modes == pytest.approx(prepared(iqu, "E").modes, abs=0.01)
     assert sky.filled_pixels == {"30 GHz": 2, "100 GHz": 2}
     assert holed[2, 777] == hp.UNSEEN
-    with pytest.raises(InputError, match=r"30 GHz.*of the sky is missing"):
-        prepared(iqu * (np.abs(harmonics.latitudes(64)) > 10), "B")
 
 
 def test_noise_may_hide_behind_a_wide_beam_but_a_sharp_galaxy_may_not():

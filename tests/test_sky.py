@@ -79,12 +79,13 @@ def test_gaps_are_filled_and_counted_and_the_input_is_left_alone(caplog):
     assert np.array_equal(holed, before, equal_nan=True)
 
 
-@pytest.mark.parametrize(("pixels", "message"), [(12_288, "25%"), (300, "0.61%")])
-def test_a_large_or_deep_hole_is_refused(pixels, message):
+@pytest.mark.parametrize("pixels", [12_288, 300])
+def test_a_large_or_deep_hole_is_left_out_of_the_footprint(pixels):
     one_map = np.ma.array(observed(random_alm(32), 64, 1))
     one_map[:pixels] = np.ma.masked
-    with pytest.raises(InputError, match=f"30 GHz: {message} of the sky is missing"):
-        prepared(one_map)
+    sky = prepared(one_map)
+    assert sky.survey.seen.mean() == 1 - pixels / 49152
+    assert not sky.filled_pixels
 
 
 def test_three_bands_are_three_temperature_maps():

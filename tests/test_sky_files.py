@@ -304,7 +304,7 @@ def test_a_tiny_file_at_nside_8192_takes_no_memory(folder):
     table.header.update(NSIDE=8192, ORDERING="NESTED", INDXSCHM="EXPLICIT")
     table.writeto(folder.file, overwrite=True)
     tracemalloc.start()
-    with pytest.raises(InputError, match="covers under 0.1% of the sky"):
+    with pytest.raises(InputError, match="too little to clean"):
         folder.load()
     with pytest.raises(InputError, match="part of the sky"):
         read_regions(folder.file)

@@ -15,6 +15,7 @@ SAMPLE = 3000  # pixels, for the dipole and the ordering
 FLAT_SAMPLE = 50_000  # pixels: one in each square degree
 # A blank value repeats so often, and so many times more than any other.
 LEAST_BLANKS, STANDS_OUT = 3, 4
+SINKS = 0.75  # in one step towards the edge. An apodised map falls by half or more
 CLEAR_VOTE = 6.0  # standard deviations, which chance never gives
 
 
@@ -33,11 +34,14 @@ def mended(maps: np.ndarray, is_template: bool, harmless_dipole: float) -> tuple
     if missing.all():
         raise InputError("Every pixel is missing: UNSEEN, NaN or masked.")
     check_ordering(maps[0])
+    given = maps[0]
     if len(maps) == 1:  # Q and U have no monopole or dipole
-        maps = _levelled(maps[0], missing, harmless_dipole)[None]
+        maps = _levelled(given, missing, harmless_dipole)[None]
     if not missing.any():
         return maps, 0
-    holes = np.flatnonzero(missing & ~beyond_the_edge(missing))
+    outside = beyond_the_edge(missing)
+    _check_sharp_edge(given, outside)
+    holes = np.flatnonzero(missing & ~outside)
     if len(holes) > MAX_HOLES * (len(holes) + np.sum(~missing)):
         raise InputError(
             f"{len(holes) / len(missing):.1%} of the sky is missing in small holes. gailc fills up "
@@ -57,6 +61,24 @@ def beyond_the_edge(missing: np.ndarray) -> np.ndarray:
     for _ in range(3):  # grow back to the edge, and into its corners
         is_large = is_large[around].any(axis=0) & (share > 0)
     return missing & (harmonics.regrade(is_large, harmonics.nside_of(missing)) > 0)
+
+
+def _check_sharp_edge(pixels: np.ndarray, outside: np.ndarray) -> None:
+    """Refuse a map that sinks to the blank value at its edge, for that is not the sky's own."""
+    nside, beyond = harmonics.nside_of(pixels), np.flatnonzero(outside)
+    beyond = beyond[:: len(beyond) // FLAT_SAMPLE | 1]
+    first = hp.get_all_neighbours(nside, beyond)[::2]  # a step in each of four directions
+    way, start = np.nonzero(~outside[first])
+    first = first[way, start]
+    second = hp.get_all_neighbours(nside, first)[2 * way, np.arange(len(way))]
+    values = pixels[np.array([beyond[start], first, second])]
+    blank, near, further = np.where(harmonics.is_missing(values), 0, values)
+    sinks = np.abs(near - blank) < SINKS * np.abs(further - blank)
+    if sinks.sum() > (len(sinks) + CLEAR_VOTE * np.sqrt(len(sinks))) / 2:
+        raise InputError(
+            "The map fades out at its edge, as if it were saved times an apodised mask. Divide it "
+            "by that mask, and set it to UNSEEN where the mask is 0."
+        )
 
 
 @cache
