@@ -14,8 +14,8 @@ from gailc import ga
 Optimiser = Callable[[ga.Cost, int, float, int], object]
 
 
-class Stop(Exception):
-    """The budget is spent, or the target met."""
+class Stop(BaseException):
+    """The budget is spent, or the target met. No optimiser may take it for an error of the cost."""
 
 
 class Race:

@@ -153,9 +153,9 @@ def test_the_seed_alone_decides_the_outcome():
 
 def test_without_mutation_children_have_only_their_parents_genes():
     rng = np.random.default_rng(0)
-    clones = grid.Breeder(9, np.ones(20), 0, rng).breed(np.full((20, 9), grid.LINES[40]))
+    clones = grid.breed(np.full((20, 9), grid.LINES[40]), np.ones(20), 0, rng)
     assert np.all(clones == grid.LINES[40])
-    mixed = grid.Breeder(9, np.ones(2), 0, rng).breed(np.array([[-9.0] * 9, [9.0] * 9]))
+    mixed = grid.breed(np.array([[-9.0] * 9, [9.0] * 9]), np.ones(2), 0, rng)
     assert set(mixed.ravel()) == {grid.LINES[0], grid.LINES[-1]}  # which are one flip apart
     assert np.all(np.ptp(mixed, axis=1) > 0)
 

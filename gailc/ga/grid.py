@@ -11,11 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..algorithm import GRAY, Encoding
-from .engine.packing import pack, unpack
-from .engine.selection import make_wheel, select_parents
-from .engine.stream import new_stream
-from .engine.variation import crossover, flip_table, mutate
+from .. import algorithm
 
 BITS = 6  # genes a variable, in Gray code, so that neighbouring lines are one flip apart
 P_MUT = 0.2
@@ -29,28 +25,24 @@ FINE, EDGE = 256, 3
 NEAREST = np.abs(np.arange(0.5, 2 * FINE * EDGE)[:, None] / FINE - EDGE - LINES).argmin(axis=1)
 
 
-class Breeder:
-    """Selection, crossover and mutation (sections 3.1.4 and 3.1.5), for places on a grid.
+GRAY = algorithm.Encoding(np.zeros(1), np.ones(1), 2**BITS - 1, BITS, algorithm.GRAY)
+GENES = algorithm.encode(GRAY, np.arange(2**BITS)[:, None])  # of each line
+PLACE_VALUES = 2 ** np.arange(BITS, dtype=np.uint8)
+SPELT = LINES[np.argsort(GENES @ PLACE_VALUES)]  # the line, by its genes read as a binary number
 
-    shares: each survivor's part of the roulette wheel, best first.
+
+def breed(
+    survivors: np.ndarray, shares: np.ndarray, p_mut: float, rng: np.random.Generator
+) -> np.ndarray:
+    """The places of the children from those of the survivors, by the paper's own operators.
+
+    shares: each survivor's part of the roulette wheel.
     """
-
-    def __init__(
-        self, variables: int, shares: np.ndarray, p_mut: float, rng: np.random.Generator
-    ) -> None:
-        self.children = CHILDREN * len(shares)
-        self.wheel, self.flips = make_wheel(shares), flip_table(p_mut, self.children)
-        self.encoding = Encoding(np.zeros(variables), np.ones(variables), 2**BITS - 1, BITS, GRAY)
-        self.stream = new_stream(rng)
-
-    def breed(self, survivors: np.ndarray) -> np.ndarray:
-        """The places of the children, from those of the survivors, best first."""
-        lines = NEAREST.take((FINE * (survivors + EDGE)).astype(np.intp), mode="clip")
-        genes = pack(self.encoding, lines)
-        parents = select_parents(self.wheel, self.children // 2, self.stream)
-        children = crossover(genes, parents, self.stream)
-        mutate(children, self.flips, self.stream)
-        return LINES.take(unpack(self.encoding, children).astype(np.intp))
+    lines = NEAREST.take((FINE * (survivors + EDGE)).astype(np.intp), mode="clip")
+    population = GENES.take(lines, axis=0).reshape(len(survivors), -1)
+    mothers, fathers = population[algorithm.selection(shares, len(survivors), rng)]
+    children = algorithm.mutation(algorithm.crossover(mothers, fathers, rng), p_mut, rng)
+    return SPELT.take(children.reshape(len(children), -1, BITS) @ PLACE_VALUES)
 
 
 class Grid:

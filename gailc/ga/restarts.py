@@ -25,10 +25,8 @@ SAME_PLACE = 1e-3  # of the radius
 
 # Sizes of a search's first grid, in units of the radius
 WIDE_GRID, AFTER_HOPS, SCOUTING = 0.4, 0.003, (0.06, 0.6)
-QUICK_GENERATIONS = 8
-INNER = (
-    0.8  # searches are centred within this share of the box, so that they begin mostly inside it
-)
+QUICK_GENERATIONS = 2  # before a descent
+INNER = 0.8  # searches are centred within this share of the box, and so begin mostly inside it
 NEAR_RECORD = 2 / 3  # the share of scouts that start from the best point so far
 
 Kind = Literal["quick", "wide", "hopping", "scouting"]
@@ -119,9 +117,7 @@ class _Searches:
     polish: bool
     votes: int
     rng: np.random.Generator
-    ends: list[_End] = field(
-        default_factory=list
-    )  # but no scout's: those may start from the record
+    ends: list[_End] = field(default_factory=list)  # but no scout's, which is not independent
     level: float = -math.inf  # a search that ends at or below this agrees with the record
 
     def run(self) -> tuple[bool, str]:

@@ -7,14 +7,16 @@ import numpy as np
 
 from ..parallel import check_cancelled
 from .costs import Cost
-from .grid import BITS, LINES, P_MUT, Breeder, Grid
+from .grid import BITS, CHILDREN, LINES, P_MUT, Grid, breed
 
 TOLERANCE = 1e-11  # costs that differ by this share of themselves are not worth telling apart
 RESOLUTION = 1e-13  # of the first box: the finest grid worth searching. Its inverse is the widest
 HOPELESS = 30  # a population that lags by this many times the range of its costs gives up
 RECENT = 10  # generations, over which that range is taken
 HOPS = 100  # generations
-PROBE = 1e-5  # the step of finite differences, in units of the grid
+SLOPES_PER_VARIABLE = 40  # the most that a descent takes, which a valley of 1,000 to 1 needs
+DESCENTS = 10  # the budget must leave room for so many, or a rugged cost would spend it on one
+PROBE = 1e-8  # the step of finite differences, in units of the grid
 
 
 class OutOfBudget(Exception):
@@ -59,8 +61,7 @@ class Tally:
 def close_in(tally: Tally, grid: Grid, generations: int, rng: np.random.Generator) -> bool:
     """Evolve a population on a grid that follows it. Returns whether there may be more to gain."""
     variables, popsize = len(grid.centre), len(grid.shares)
-    breeder = Breeder(variables, grid.shares, P_MUT, rng)
-    places = rng.choice(LINES, (breeder.children, variables))
+    places = rng.choice(LINES, (CHILDREN * popsize, variables))
     # Generations without progress before it stops. Many variables and few survivors progress slowly.
     patience = 20 + 200 * variables // popsize
     medians: list[float] = []
@@ -83,7 +84,7 @@ def close_in(tally: Tally, grid: Grid, generations: int, rng: np.random.Generato
             break
 
         if best < math.inf:
-            places = breeder.breed(grid.follow(places[order]))
+            places = breed(grid.follow(places[order]), grid.shares, P_MUT, rng)
         else:  # all are ruled out: fall back on an allowed point, or look further afield for one
             grid.centre = tally.record_x
             grid.axes *= 0.5 if tally.record < math.inf else 1.5
@@ -99,10 +100,10 @@ def hop(tally: Tally, start: np.ndarray, rng: np.random.Generator) -> None:
     """
     variables = len(start)
     popsize, middle = 3 * variables, LINES[len(LINES) // 2]
-    breeder = Breeder(variables, np.ones(popsize), 1.5 / (BITS * variables + 3), rng)
+    parents, p_mut = np.full((popsize, variables), middle), 1.5 / (BITS * variables + 3)
     tally.x = start
     for _ in range(HOPS):
-        steps = breeder.breed(np.full((popsize, variables), middle)) - middle
+        steps = breed(parents, np.ones(popsize), p_mut, rng) - middle
         steps = steps[steps.any(axis=1)]
         if len(steps):
             tally(tally.x + steps * tally.radius * rng.uniform(-1, 1, steps.shape))
@@ -135,7 +136,8 @@ def descend(tally: Tally, grid: Grid) -> None:
         if falls[-1] - falls[-2] < tally.tolerance(tally.least):
             raise StopIteration
 
-    options = {"ftol": 0, "gtol": 1e-10, "maxfun": 20 + 4 * variables, "maxls": 10, "maxcor": 30}
+    slopes = min(SLOPES_PER_VARIABLE * variables, tally.left // (DESCENTS * len(stencil)))
+    options = {"ftol": 0, "gtol": 1e-10, "maxfun": slopes, "maxcor": 30}
     minimize(
         value_and_slope,
         np.zeros(variables),

@@ -13,7 +13,6 @@ import numpy as np
 from .. import ga, harmonics
 from ..errors import InputError, unknown
 from ..ga.costs import name_of
-from ..ga.engine.jit import compiled
 from ..parallel import check_cancelled
 from ..sky.sky import Sky
 from .layout import Cell
@@ -191,15 +190,8 @@ class Moments:
         return np.asarray(a * skewness**2 + b * kurtosis**2)
 
 
-@partial(compiled, reorder_sums=True)
 def _mean_huber(pixel_weight: np.ndarray, maps: np.ndarray) -> np.ndarray:
     """The mean of x² / 2 where |x| < 1, and of |x| - 1/2 beyond."""
-    sums = np.zeros(len(maps))
-    for i in range(len(maps)):
-        total = 0.0
-        for pixel in range(len(pixel_weight)):
-            size = abs(maps[i, pixel])
-            core = size if size < 1 else 1.0
-            total += pixel_weight[pixel] * core * (size - core / 2)
-        sums[i] = total
-    return sums
+    core = maps.clip(-1, 1)
+    maps -= core / 2
+    return np.multiply(core, maps, out=core) @ pixel_weight

@@ -20,10 +20,8 @@ SOURCES = [Path(algorithm.__file__), *sorted(Path(__file__).parent.glob("*.py"))
 SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()
 
 
-def compiled(function: F, *, reorder_sums: bool = False) -> F:
+def compiled(function: F) -> F:
     """Compile on first use, release the GIL, and keep the machine code on disk.
-
-    `reorder_sums` lets a sum vectorise, which makes its last bit depend on the processor.
 
     If Python calls the function, it must return at most one number or one array. A Ctrl-C that is
     pending while numba builds a tuple of arrays gives a SystemError, or a segmentation fault.
@@ -32,8 +30,7 @@ def compiled(function: F, *, reorder_sums: bool = False) -> F:
     # cached loop when an operator in another file changes.
     function = cast(F, FunctionType(function.__code__, function.__globals__))  # a copy, to rename
     function.__qualname__ += f"_{SOURCE_DIGEST[:8]}"
-    flags = {"contract", "reassoc"} if reorder_sums else {"contract"}
-    dispatcher: Any = numba.njit(fastmath=flags, **OPTIONS)(function)
+    dispatcher: Any = numba.njit(fastmath={"contract"}, **OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder
         dispatcher.enable_caching()
     return cast(F, dispatcher)
