@@ -16,7 +16,7 @@ from .common import publish
 from .error_bars import NSIDE
 from .spectra import UNSEEN_MODELS, model_maps
 
-TWINS, SKIES_OF_A_MODEL, SEED = 16, 3, 300
+TWINS, SKIES_OF_A_MODEL, SEED = 12, 2, 300
 MODELS = ("PySM", *UNSEEN_MODELS, "Independent")  # the last is `other_skies`' own
 HITS_FILE = "nhits_SAT_r7.FITS"  # equatorial
 # The small telescopes' baseline, with pessimistic 1/f noise. The depths are for 10% of the sky.
@@ -26,7 +26,7 @@ KNEES, SLOPES, QUOTED_SKY = (30, 30, 50, 50, 70, 100), (-2.4, -2.4, -2.5, -3, -3
 def survey(model: str, seed: int, r: float) -> gailc.Sky:
     equatorial = hp.read_map(Path(os.environ["GAILC_DATA"]) / HITS_FILE)
     hits = harmonics.regrade(harmonics.rotate_pixels(equatorial, "C", "G"), NSIDE)
-    used = hits > 0.1 * hits[hits > 0].mean()
+    used = hits > 0.1 * np.median(hits[hits > 0])
     freqs, fwhm, _, depths = np.transpose(SURVEYS["ground"])
     ell = np.arange(2 * NSIDE + 1).clip(2)
     white = np.radians(depths / 60) ** 2 * used.mean() / QUOTED_SKY  # at the mean hits

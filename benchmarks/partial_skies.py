@@ -77,11 +77,11 @@ def _leak(name: str) -> np.ndarray:
     """The power that a CMB's E puts into B, over that of its own B."""
     pixels, powers = scored(footprint(name, NSIDE)), []
     for seed in SEEDS:
-        observed = observe("ground", NSIDE, seed)
-        qu = hp.alm2map(observed.cmb * [[0], [1], [0]], NSIDE)[1:]
-        qu[:, ~footprint(name, NSIDE)] = hp.UNSEEN
+        observed = observe("ground", 2 * NSIDE, seed)  # for E beyond the analysis leaks too
+        qu = hp.alm2map(observed.cmb * [[0], [1], [0]], 2 * NSIDE)[1:]
+        qu[:, ~footprint(name, 2 * NSIDE)] = hp.UNSEEN
         sky = gailc.Sky.from_maps([qu, qu], [90, 150], 0, field="B", nside=NSIDE, pixwin=False)
-        lensing = sky.resolution.to_maps(harmonics.to_modes(observed.cmb[2]))
+        lensing = sky.resolution.to_maps(harmonics.to_modes(observed.true_alm("B", 2 * NSIDE)))
         powers.append([power(sky.maps[0], pixels), power(lensing, pixels)])
     return np.divide(*np.sum(powers, axis=0))
 

@@ -27,7 +27,7 @@ def _at_9_degrees(modes: np.ndarray) -> np.ndarray:
 
 
 def _common_mask() -> np.ndarray:
-    return read_galactic(*fetch(["com_mask_cutoff_0.9_nside_128.fits"]))
+    return read_galactic(fetch(["com_mask_cutoff_0.9_nside_128.fits"])[0])
 
 
 def _real_sky() -> None:

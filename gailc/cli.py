@@ -263,14 +263,12 @@ def _summary(result: "Result") -> str:
     if result.restraint:
         lines.append(f"The weights are restrained, with epsilon = {result.restraint:.3g}.")
     if sky.survey:
+        lines.append("The map holds from 5 degrees, or one beam, inside the footprint's edge.")
+    else:  # Eq. 17 of a pure CMB is chi-squared, with a degree of freedom for each mode
         lines.append(
-            "The map is UNSEEN outside its footprint, and holds from 5 degrees or a beam inside."
+            f"sigma^2 of the whole map: {result.reduced_variance:.1f}; a pure CMB would give {modes} "
+            f"+- {math.sqrt(2 * modes):.0f}. Foregrounds and noise raise it."
         )
-    # Eq. 17 of a pure CMB is chi-squared, with a degree of freedom for each mode.
-    lines.append(
-        f"sigma^2 of the whole map: {result.reduced_variance:.1f}; a pure CMB would give {modes} "
-        f"+- {math.sqrt(2 * modes):.0f}. Foregrounds and noise raise it."
-    )
     if result.is_restored:
         lost = max(1 - result.transfer.min(), 0)
         lines.append(

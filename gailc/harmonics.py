@@ -299,12 +299,10 @@ def to_galactic(modes: np.ndarray, frame: str) -> np.ndarray:
 
 def rotate_pixels(maps: np.ndarray, frame: str, to: str) -> np.ndarray:
     """A rotation for masks and labels, by nearest pixel."""
-    return maps if frame == to else maps[..., _sources(nside_of(maps), frame, to)]
-
-
-@lru_cache(maxsize=4)
-def _sources(nside: int, frame: str, to: str) -> np.ndarray:
-    return hp.vec2pix(nside, *hp.Rotator(coord=[to, frame])(directions(nside)))
+    if frame == to:
+        return maps
+    nside = nside_of(maps)
+    return maps[..., hp.vec2pix(nside, *hp.Rotator(coord=[to, frame])(directions(nside)))]
 
 
 def regrade(maps: np.ndarray, nside: int) -> np.ndarray:
@@ -348,6 +346,11 @@ def dipole_map(coefficients: np.ndarray, nside: int) -> np.ndarray:
     c, x, y, z = coefficients
     alm = math.sqrt(4 * np.pi) * np.array([c, z / math.sqrt(3), (1j * y - x) / math.sqrt(6)])
     return _synthesis(alm[None, None], nside)[0, 0]
+
+
+def dipole_sums(one_map: np.ndarray) -> np.ndarray:
+    """Four sums over the pixels, which between them hold its monopole and dipole."""
+    return _pixel_sums(_stack(one_map), 1).ravel().view(float)[[0, 2, 4, 5]]
 
 
 def is_missing(values: np.ndarray) -> np.ndarray:

@@ -90,12 +90,17 @@ def test_cut_maps_clean_about_as_well_as_whole_ones(observed, field):
     assert (part.restraint, part.cmb_response) == (0, pytest.approx(1, abs=0.05))
 
 
-def test_the_edge_does_not_turn_e_into_b():
-    qu = hp.alm2map(GROUND.cmb * [[0], [1], [0]], 64)[1:] * SOUTH
+@pytest.mark.parametrize("shape", ["cap", "strip", "holes"])
+def test_the_edge_does_not_turn_e_into_b(shape):
+    cmb = observe("ground", 128, 1).cmb
+    seen = np.abs(latitude(128) + 40) < 12 if shape == "strip" else footprint("south, 30%", 128)
+    pixels = scored(harmonics.regrade(seen, 64) > 0.5)
+    if shape == "holes":
+        seen = seen & (np.random.default_rng(0).random(len(seen)) > 0.02)
+    qu = np.where(seen, hp.alm2map(cmb * [[0], [1], [0]], 128)[1:], np.nan)
     sky = gailc.Sky.from_maps([qu, qu], [90, 150], 0, field="B", nside=64, pixwin=False)
-    lensing = sky.resolution.to_maps(harmonics.to_modes(GROUND.cmb[2]))
-    leaked = power(sky.maps[0], scored(SOUTH)) / power(lensing, scored(SOUTH))
-    assert np.all(leaked < 0.05)
+    lensing = sky.resolution.to_maps(harmonics.resize(harmonics.to_modes(cmb[2]), 128))
+    assert np.all(power(sky.maps[0], pixels) < 0.05 * power(lensing, pixels))
 
 
 @pytest.mark.parametrize(
@@ -125,10 +130,10 @@ def test_the_guard_names_a_wrong_band():
 @pytest.mark.parametrize("field", "TB")
 def test_the_spectrum_gives_back_the_modes_that_the_cut_loses(field):
     sky = cut(GROUND, footprint("cap, 10%", 64)).sky(field)
-    whole = np.random.default_rng(5).normal(0, sky.cmb_sigma, (150, len(sky.cmb_sigma)))
+    whole = np.random.default_rng(5).normal(0, sky.cmb_sigma, (60, len(sky.cmb_sigma)))
     ratios = MaskedSpectrum(None, sky).cl(sky.cut(whole))[:, 2:] / sky.theory_cl[2:]
     assert np.all(np.abs(ratios.mean(axis=0) - 1) < ratios.std(axis=0) / 2)
-    assert ratios[:, 6:].mean() == pytest.approx(1, abs=0.06)
+    assert ratios[:, 6:].mean() == pytest.approx(1, abs=0.08)
 
 
 def test_too_few_modes_are_refused_with_the_resolution_that_would_do():

@@ -148,5 +148,5 @@ def _check_modes(cell: Cell, free: int) -> None:
         raise InputError(
             f"The cell {cell} has {cell.effective_modes:.0f} effective modes for {free} free weights. "
             f"With under {MODES_PER_WEIGHT} a weight the fit removes the CMB itself: widen the bin, "
-            "region or mask, or use fewer bands."
+            "region or mask, or use fewer bands. Each region must overlap any footprint."
         )

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import MAX_REGION_PIXELS, MAX_REGIONS, InputError
-from ..harmonics import sky_fraction
 from ..parallel import cached_property
 from ..sky.pixels import true_ordering
 from ..sky.resolution import Resolution
@@ -63,7 +62,7 @@ class Cell:
 
     @cached_property
     def sky_fraction(self) -> float:
-        return sky_fraction(self.pixel_weight)
+        return harmonics.sky_fraction(self.pixel_weight)
 
     @property
     def effective_modes(self) -> float:

@@ -13,14 +13,12 @@ cannot explain (James & Stein 1961). Where the CMB outshines what is left, the w
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import healpy as hp
 import numpy as np
-from scipy import sparse
 
 from .. import harmonics
-from ..harmonics import sky_fraction
 
 CAUTION = 1.5  # a fall in variance counts only beyond this many times what chance gives
 BRIGHTNESS_PASSES = 5  # each finds the faint tiles anew, and so many settle them
@@ -162,7 +160,7 @@ class LocalFit:
             covariance, seen = grids[nside].patches(fraction, brightness[nside])
             levels.append(Level(nside, covariance, seen * sky_modes))
         self.basis, self.tiles, self.levels = basis, tiles, levels
-        self.mode_count = sky_modes * sky_fraction(u)  # effective, of the whole region
+        self.mode_count = sky_modes * harmonics.sky_fraction(u)  # effective, of the whole region
 
     def solve(self, penalty_root: np.ndarray) -> Solution:
         """Minimise the variance plus |w @ penalty_root|²."""
@@ -236,8 +234,10 @@ def weighted_sum(weights: np.ndarray, maps: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=16)
-def _bilinear(coarse: int, fine: int) -> list[tuple[slice, sparse.csr_array]]:
+def _bilinear(coarse: int, fine: int) -> list[tuple[slice, Any]]:
     """For each batch of fine pixels, the matrix that mixes the four nearest coarse ones."""
+    from scipy import sparse  # slow to import, and only needlets need it
+
     matrices = []
     for first in range(0, 12 * fine**2, BATCH):
         pixels = np.arange(first, min(first + BATCH, 12 * fine**2))

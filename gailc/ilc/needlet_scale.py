@@ -8,7 +8,6 @@ import numpy as np
 
 from .. import harmonics
 from ..errors import AMPLE_MODES_PER_WEIGHT, InputError, naming
-from ..harmonics import sky_fraction
 from ..parallel import cached_property, check_cancelled
 from ..sky.sky import Sky
 from .layout import Bin, CellReport, Layout, effective_modes
@@ -192,7 +191,7 @@ class Scale:
         for zone in self._zones:
             kept = harmonics.regrade(zone.mask, self.nside)
             u = kept * harmonics.regrade(zone.region, self.nside)
-            if modes * sky_fraction(u) < AMPLE_MODES_PER_WEIGHT * len(space.axes):
+            if modes * harmonics.sky_fraction(u) < AMPLE_MODES_PER_WEIGHT * len(space.axes):
                 u = kept  # the region is too small for this scale, so only patches refine it
             u /= u.max()
             fit = LocalFit(basis, maps, u, modes, self.patch_modes)
@@ -203,7 +202,7 @@ class Scale:
         """The root of the penalty of `shrunk_variance`, where the CMB has unit variance."""
         if "shrunk_variance" not in self.terms:
             return np.empty((self.bands.sum(), 0))
-        modes = effective_modes(self.window**2) * sky_fraction(u)
+        modes = effective_modes(self.window**2) * harmonics.sky_fraction(u)
         data = self._maps * np.sqrt(modes * u / u.sum())
         weight = modes * self.window**2 / _sum_over_modes(self.window**2)
         root = shrinkage_prior(self.sky, self.bands, data, weight, self.constraints[:, self.bands])

@@ -15,7 +15,6 @@ import numpy as np
 
 from .. import harmonics
 from ..errors import AMPLE_MODES_PER_WEIGHT, MAX_NSIDE, MODES_PER_WEIGHT, InputError, check_count
-from ..harmonics import sky_fraction
 from ..sky.sky import Sky
 from ..sky.theory import tensor_cl
 from .cells import Problem
@@ -101,7 +100,7 @@ class NeedletDomain:
             sky = replace(sky, theory_cl=sky.theory_cl + RESIDUAL_AS_R * tensor_cl(lmax))
         free = max(1, len(sky.names) - len(constraints))
         usual, least = AMPLE_MODES_PER_WEIGHT * free, MODES_PER_WEIGHT * free
-        kept = sky_fraction(layout.mask)
+        kept = harmonics.sky_fraction(layout.mask)
 
         peaks = tuple(needlets.peaks or default_peaks(lmax, usual / kept))
         if len(peaks) > 1 and peaks[-2] >= lmax:

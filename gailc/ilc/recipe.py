@@ -158,7 +158,13 @@ class Recipe:
             kept = None if mask is None else harmonics.regrade(np.asarray(mask), resolution.nside)
             self._layouts[resolution] = Layout(resolution, bins, shares, kept)
         layout = self._layouts[resolution]
-        return layout if sky.within() is None else replace(layout, mask=sky.within(layout.mask))
+        if sky.within() is None:
+            return layout
+        if not (weight := np.asarray(sky.within(layout.mask))).any():
+            raise InputError(
+                "The mask leaves nothing of the footprint. Check its frame; 1 means keep."
+            )
+        return replace(layout, mask=weight)
 
     def plan(self, sky: Sky) -> "Plan":
         return Plan(self, sky)
@@ -222,11 +228,7 @@ class Plan:
         check_frame("regions", recipe.regions, sky)
         self.recipe, self.sky, is_guarded = recipe, sky, recipe.restraint == "auto"
         if recipe.regions is not None and recipe.needlets_at(sky.resolution.lmax):
-            check_memory(
-                sky,
-                len(labels_of(np.asarray(recipe.regions))),
-                recipe.mask is not None or bool(sky.survey),
-            )
+            check_memory(sky, len(labels_of(np.asarray(recipe.regions))), recipe.mask is not None)
         constraints = constraints_for(sky, recipe.deproject)
         self.guard = guard = Guard(sky, recipe.layout(sky), constraints)
         if not sky.is_trusted:
@@ -312,7 +314,7 @@ class Result:
     @cached_property
     def cl(self) -> np.ndarray:
         """C_ℓ in µK², from ℓ = 0, with no beam or pixel window: the full sky's, or the footprint's."""
-        if self.sky.survey:
+        if self.sky.within() is not None:
             return MaskedSpectrum(None, self.sky).cl(self.modes)
         return harmonics.spectrum(self.modes)
 
@@ -338,16 +340,13 @@ class Result:
     def apply(self, other: Sky | ArrayLike) -> np.ndarray:
         """Combine other maps of the same bands, such as noise or a half mission, with these weights.
 
-        `other` is a `Sky`, or an array like `sky.maps` that is already at the same resolution.
+        `other` is a `Sky`, or an array of whole maps that are already at the same resolution.
         """
         sky, resolution = self.sky, self.sky.resolution
         if isinstance(other, Sky):
             same_bands = np.array_equal(other.freqs_ghz, sky.freqs_ghz, equal_nan=True)
-            if (
-                other.resolution != resolution
-                or not same_bands
-                or other.survey not in (None, sky.survey)
-            ):
+            same_pixels = other.resolution == resolution and other.survey in (None, sky.survey)
+            if not (same_bands and same_pixels):
                 raise InputError(
                     f"The bands, their order, the resolution and any footprint must be those of {sky}."
                 )

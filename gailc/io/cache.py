@@ -15,7 +15,7 @@ from .files import cache_folder, fingerprint, read_arrays, sha256, write_arrays
 
 # Each stands for the method too: raise it when `reduce_band` would refuse such a file, or give
 # other modes. Raising the second makes users download the presets again.
-OWN_FORMAT, PUBLIC_FORMAT = 3, 1
+OWN_FORMAT, PUBLIC_FORMAT = 4, 1
 DESCRIPTION = ("nside", "frame", "variation", "sha256")  # the fields of `Reduced` kept as JSON
 
 

@@ -75,12 +75,12 @@ def read_qu(
         return MapFile(qu, q_unit or u_unit or file.unit(file.columns[0]), file.frame)
 
 
-def read_galactic(path: FitsName) -> np.ndarray:
-    """A mask in Galactic coordinates, 0 where unobserved. One finer than any analysis is averaged."""
+def read_galactic(path: FitsName, is_hits: bool = False) -> np.ndarray:
+    """A mask or hit map in Galactic coordinates, 0 where unobserved. A very fine one is averaged."""
     with open_table(path) as table:
         file = _Healpix(table)
-        masks = [name for name in file.columns if name.upper() not in HIT_COUNTS] or file.columns
-        name = file.chosen() or _only(masks)
+        likely = [name for name in file.columns if (name.upper() in HIT_COUNTS) == is_hits]
+        name = file.chosen() or _only(likely or file.columns)
         nside = min(file.nside, MAX_NSIDE)
         children = (file.nside // nside) ** 2
         nested = np.zeros(12 * nside**2)

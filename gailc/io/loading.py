@@ -1,8 +1,7 @@
 """From a preset's name or a sky file to a `Sky`."""
 
-import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -23,7 +22,7 @@ from ..sky.theory import DATA, FIELDS, check_theory, kinematic_quadrupole
 from ..sky.units import to_uk_cmb
 from . import downloads
 from .cache import CacheEntry
-from .files import sha256
+from .files import fingerprint, sha256
 from .fitstable import split_name
 from .healpix import MapFile, read_galactic, read_map, read_qu
 from .multipoles import read_theory
@@ -90,7 +89,7 @@ def read_sky(
     within, hits, given = None, None, None
     if spec.hits:
         with naming("The hit map"):
-            given = read_galactic(beside(path, spec.hits))
+            given = read_galactic(beside(path, spec.hits), is_hits=True)
             within, hits = from_hits(np.asarray(given), "G", resolution)
     reduced = reduce_together([one.reduced for one in bands], within)
     described = [one.band for one in bands]
@@ -109,13 +108,13 @@ def read_sky(
     names = [one.band.name for one in cmb_maps]
     maps = [_comparison(one.band, found, sky) for one, found in zip(cmb_maps, others, strict=True)]
 
-    def temperature() -> list[Reduced]:
+    def temperature() -> Iterator[Reduced]:
         entries = [one.entry.model_copy(update={"noise_cl": None}) for one in bands]  # not needed
-        sources = [MapSource(entry, path, Resolution.of(), "T", public) for entry in entries]
-        return [one.reduced(sky.survey) for one in sources]
+        for entry in entries:
+            yield MapSource(entry, path, Resolution.of(), "T", public).reduced(sky.survey)
 
     return replace(
-        sky.with_witness(reduced, temperature),
+        sky.with_witness(reduced, temperature()),
         comparisons=dict(zip(names, maps, strict=True)),
         filled_pixels={**sky.filled_pixels, **report_filled(names, others)},
         choices=choices,
@@ -130,9 +129,10 @@ def _comparison(band: Band, reduced: Reduced, sky: Sky) -> np.ndarray:
     modes = reduced.modes_of(sky.field)
     if band.kinematic_quadrupole and sky.field == "T":  # it has no frequency to scale that by
         modes = modes - kinematic_quadrupole(sky.resolution.lmax)
+    sky = replace(sky, survey=reduced.footprint)  # it may cover less than the bands do
     with naming(f"Comparison {band.name}"):
         check_cmb_map(modes, sky)
-    return replace(sky, survey=reduced.footprint).to_maps(modes)
+    return sky.to_maps(modes)
 
 
 def _theory(spec: SkyFile, path: Path, field: str, lmax: int) -> str | np.ndarray | None:
@@ -167,7 +167,7 @@ class MapSource:
         settings |= {"pixwin": entry.pixwin, "beam": np.ravel(self.band.beam).tolist()}
         settings |= asdict(self.resolution)
         if within:
-            settings["within"] = hashlib.sha256(within.bits).hexdigest()
+            settings["within"] = fingerprint(within.bits.hex(), 32)
         if self.path:
             return CacheEntry(self.path.resolve(), settings | {"qu": self.field != "T"})
         return CacheEntry(f"{entry.file} {downloads.registry()[entry.file].hash}", settings)

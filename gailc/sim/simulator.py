@@ -210,7 +210,10 @@ def draw_noise(sky: Sky, rng: np.random.Generator) -> np.ndarray:
     if sky.hits is not None:
         uneven = harmonics.synthesise(white, sky.resolution.nside) / np.sqrt(sky.hits)
         white = harmonics.analyse(uneven, sky.resolution.lmax, tolerance=1)
-    return sky.cut(sigma * white)
+    if sky.survey:  # what its edge leaks is in every band, and is debiased as noise is
+        leak = sky.survey.leak(sky.field, sky.resolution.lmax, rng)
+        return sky.cut(sigma * white) + np.outer(sky.cmb_sed, leak) * is_resolved(sky)
+    return sigma * white
 
 
 def is_resolved(sky: Sky) -> np.ndarray:

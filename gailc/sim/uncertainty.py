@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from .. import harmonics
 from ..errors import MAX_SEED, MAX_SKIES, InputError, check_count, log
-from ..harmonics import sky_fraction
 from ..ilc.calibration import PRECISION, Domain
 from ..ilc.costs import spectra_of
 from ..ilc.layout import as_mask, check_frame
@@ -54,7 +53,7 @@ class Uncertainty:
         """The tensor-to-scalar ratio and its error, marginalised over the foregrounds left."""
         if self.field != "B":
             raise InputError('r is fitted to B modes. Clean a sky with field="B".')
-        fraction = sky_fraction(None if self.mask is None else self.mask**2)
+        fraction = harmonics.sky_fraction(None if self.mask is None else self.mask**2)
         return debiasing.fit_r(self.powers, fraction / (1 + 1 / self.skies))  # as the twins are few
 
     @property

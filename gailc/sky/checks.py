@@ -33,7 +33,8 @@ def check_units(sky: Sky) -> None:
     maps, (cmb, brightest) = _large_scales(sky.modes, sky)[bands], _cmb_range(sky)
     for band, pixels, expected in zip(bands, maps, galaxy, strict=True):
         found = _scatter(pixels)
-        has_plane = np.abs(pixels).max() > PLANE_PEAK * found  # a simulation may have no Galaxy
+        # A simulation may have no Galaxy, and a survey may see only its faintest parts.
+        has_plane = np.abs(pixels).max() > PLANE_PEAK * found and not sky.survey
         is_faint = found < FAINTEST * cmb or (has_plane and found < expected / LEEWAY)
         if is_faint or found > max(brightest, expected * LEEWAY):
             raise InputError(

@@ -15,14 +15,16 @@ from .. import harmonics
 from ..errors import AMPLE_MODES_PER_WEIGHT, MAX_NSIDE, MODES_PER_WEIGHT, InputError, log
 from .pixels import beyond_the_edge, check_ordering
 from .resolution import Resolution
+from .theory import theory_cl
 
 FOOTPRINT_NSIDE = 128  # its pixels, of half a degree, are small beside the fade
 FADE_DEG = 3.0  # inside the edge. It is wider than a survey's beams, so they all fade alike
 RIM_DEG = 5.0  # pixels count in a fit or a spectrum more and more, up to about this far inside
 PLATEAU = 0.98  # a smoothed footprint that is this near to 1 counts as 1
-GUESS_NSIDE = 32  # the guess holds ℓ up to twice this
-SHALLOWEST = 0.1  # of the mean hits. Noisier pixels would spoil the large scales of the rest
-PASSES, MOMENTUM = 10, 0.6  # with this momentum, ten passes do the work of twenty-five
+GUESS_NSIDE = {"T": 32, "E": 64, "B": 64}  # the guess holds ℓ up to twice this
+LEAKING_LMAX = 256  # the fade is too smooth to mix finer scales with coarse ones
+SHALLOWEST = 0.1  # of the median hits. Noisier pixels would spoil the large scales of the rest
+PASSES, MOMENTUM = 20, 0.85  # which a narrow strip needs. Without momentum it would need hundreds
 
 
 @dataclass(frozen=True)
@@ -41,35 +43,46 @@ class Footprint:
     def seen(self) -> np.ndarray:
         return np.unpackbits(np.frombuffer(self.bits, np.uint8)).view(bool)
 
+    def fade(self, nside: int, frame: str) -> np.ndarray:
+        """The share of each pixel that is the map's own, and not the guess."""
+        return _ramp(self, nside, frame, FADE_DEG)
+
     def inside(self, nside: int) -> np.ndarray:
         """How much each pixel may be trusted: 0 at the edge, rising to 1."""
-        return _ramp(self, nside, "G", RIM_DEG) * _ramp(self, nside, "G", FADE_DEG)
+        return _ramp(self, nside, "G", RIM_DEG) * self.fade(nside, "G")
 
     def levelled(self, pixels: np.ndarray, frame: str = "G") -> np.ndarray:
         """A temperature map less the monopole and dipole that fit it best in the footprint."""
         nside = harmonics.nside_of(pixels)
-        fitted, fit = _dipole_fit(self, nside, frame)
-        return pixels - harmonics.dipole_map(fit @ pixels[fitted], nside)
+        fade = self.fade(nside, frame)
+        dipole = _dipole_inverse(self, nside, frame) @ harmonics.dipole_sums(fade * pixels)
+        return pixels - harmonics.dipole_map(dipole, nside)
 
     def continued(self, maps: np.ndarray, frame: str = "G") -> np.ndarray:
         """Whole maps from T, (1, pixels), or Q and U, (2, pixels). What lies outside is ignored."""
-        nside = harmonics.nside_of(maps)
-        if len(maps) == 1:
-            maps = self.levelled(maps[0], frame)[None]
-        fade = _ramp(self, nside, frame, FADE_DEG)
-        faded = fade * maps
-        return faded + (1 - fade) * _to_pixels(_guess(faded, self, frame), len(maps), nside)
-
-    def cut(self, modes: np.ndarray, field: str) -> np.ndarray:
-        """What loading would make of a whole sky's modes, if it saw only this footprint."""
-        lmax = harmonics.lmax_of(modes)
-        nside = 1 << (lmax - 1).bit_length() >> 1  # the coarsest that holds them
+        nside, field = harmonics.nside_of(maps), "T" if len(maps) == 1 else "E"
         if field == "T":
-            whole = self.continued(harmonics.synthesise(modes[None], nside))
-            return harmonics.analyse(whole[0], lmax, harmonics.ROUGH)
-        e, b = modes * (field == "E"), modes * (field == "B")
-        whole = self.continued(harmonics.synthesise_qu(e, b, nside))
-        return harmonics.analyse_qu(whole, lmax, harmonics.ROUGH)["EB".index(field)]
+            maps = self.levelled(maps[0], frame)[None]
+        fade = self.fade(nside, frame)
+        outside = 1 - self.fade(min(nside, GUESS_NSIDE[field]), frame)
+        faded = fade * maps
+        return faded + (1 - fade) * _to_pixels(_guess(faded, field, outside), field, nside)
+
+    def cut(self, modes: np.ndarray, field: str, into: str | None = None) -> np.ndarray:
+        """What loading makes of a whole sky's modes, in their own field or `into` another."""
+        lmax = harmonics.lmax_of(modes)
+        nside = max(GUESS_NSIDE[field], 1 << (lmax - 1).bit_length() >> 1)  # which holds them
+        whole = self.continued(_to_pixels(modes, field, nside))
+        return _to_modes(whole, into or field, lmax, harmonics.ROUGH)
+
+    def leak(self, field: str, lmax: int, rng: np.random.Generator) -> np.ndarray:
+        """A draw of what the edge lets in from the rest of the CMB: E for B, or else finer scales."""
+        source, top = field.replace("B", "E"), max(lmax, LEAKING_LMAX)
+        ells = harmonics.ells(top)
+        rest = rng.normal(0, np.sqrt(theory_cl(top, source)[ells]))
+        if source == field:
+            rest[ells <= lmax] = 0
+        return harmonics.resize(self.cut(rest, source, into=field), lmax)
 
     def report(self, lmax: int, free_weights: int) -> None:
         """Say how large it is, or refuse it if it has too few modes to fit the weights on."""
@@ -78,14 +91,9 @@ class Footprint:
         modes = usable * len(harmonics.ells(lmax))
         if modes >= MODES_PER_WEIGHT * free_weights:
             return log.warning("%s", size)
-        nside = 2
-        while (
-            nside < MAX_NSIDE and usable * (2 * nside) ** 2 < AMPLE_MODES_PER_WEIGHT * free_weights
-        ):
-            nside *= 2
-        remedy = (
-            f"Set nside to {nside} or more" if lmax < 2 * nside and usable else "Use a wider survey"
-        )
+        enough = np.sqrt(AMPLE_MODES_PER_WEIGHT * free_weights / max(usable, 1e-9))  # as lmax
+        nside = 2 ** int(np.ceil(np.log2(enough / 2)))
+        remedy = f"Set nside to {nside} or more" if nside <= MAX_NSIDE else "Use a wider survey"
         raise InputError(
             f"{size} Away from its edge it holds {modes:.0f} modes up to ℓ = {lmax}, too few for "
             f"{free_weights} free weights. {remedy}."
@@ -100,7 +108,7 @@ def from_hits(
     if hits.ndim != 1 or not harmonics.nside_of(hits) or hits.min() < 0 or not hits.any():
         raise InputError("Expected one HEALPix map of counts, or of inverse noise variances.")
     check_ordering(hits)
-    least = SHALLOWEST * hits[hits > 0].mean()
+    least = SHALLOWEST * np.median(hits[hits > 0])
     outside = beyond_the_edge(hits < least)
     footprint = Footprint.of(~outside, frame) if outside.any() else None
     fine = harmonics.regrade(hits.clip(least), max(harmonics.nside_of(hits), resolution.nside))
@@ -118,32 +126,42 @@ def overlap(footprints: Sequence[Footprint | None]) -> Footprint | None:
     return Footprint(np.packbits(seen).tobytes())
 
 
-def _guess(faded: np.ndarray, footprint: Footprint, frame: str) -> np.ndarray:
+def with_e_in_holes(qu: np.ndarray, holes: np.ndarray) -> np.ndarray:
+    """Q and U with as little B in these pixels as can be. A fill from neighbours makes B out of E."""
+    nside, qu, step = harmonics.nside_of(qu), qu.copy(), 0.0
+    for _ in range(PASSES):
+        qu[:, holes] += MOMENTUM * step
+        b = _to_modes(qu, "B", min(2 * nside, 2 * LEAKING_LMAX))
+        excess = _to_pixels(b, "B", nside)[:, holes]
+        qu[:, holes] -= excess
+        step = MOMENTUM * step - excess
+    return qu
+
+
+def _guess(faded: np.ndarray, field: str, outside: np.ndarray) -> np.ndarray:
     """The large scales of T or E. Each pass fills the outside with those of the last pass."""
-    nside = min(harmonics.nside_of(faded), GUESS_NSIDE)
-    lmax, outside = 2 * nside, 1 - _ramp(footprint, nside, frame, FADE_DEG)
-    # The upper half of the multipoles is tapered off, for a sharp end would ring.
-    smoothing = np.cos(np.pi * (harmonics.ells(lmax) / lmax - 0.5).clip(0)) ** 2
-    known = _to_modes(faded, lmax)
+    nside = harmonics.nside_of(outside)
+    lmax = 2 * nside
+    known = _to_modes(faded, field, lmax)
     guess, step = np.zeros((2, len(known)))
     for _ in range(PASSES):
-        filling = outside * _to_pixels(guess + MOMENTUM * step, len(faded), nside)
-        step = smoothing * (known + _to_modes(filling, lmax)) - guess
+        filling = outside * _to_pixels(guess + MOMENTUM * step, field, nside)
+        step = known + _to_modes(filling, field, lmax) - guess
         guess += step
     return guess
 
 
-def _to_modes(maps: np.ndarray, lmax: int) -> np.ndarray:
-    """T from one map, or E from Q and U."""
-    analyse = harmonics.analyse if len(maps) == 1 else harmonics.analyse_qu
-    return analyse(maps, lmax, tolerance=1)[0]
+def _to_modes(maps: np.ndarray, field: str, lmax: int, tolerance: float = 1) -> np.ndarray:
+    """T from one map, or E or B from Q and U."""
+    analyse = harmonics.analyse if field == "T" else harmonics.analyse_qu
+    return analyse(maps, lmax, tolerance)[int(field == "B")]
 
 
-def _to_pixels(modes: np.ndarray, rows: int, nside: int) -> np.ndarray:
-    """One map from T, or Q and U from E."""
-    if rows == 1:
+def _to_pixels(modes: np.ndarray, field: str, nside: int) -> np.ndarray:
+    """One map from T, or Q and U from E or B alone."""
+    if field == "T":
         return harmonics.synthesise(modes[None], nside)
-    return harmonics.synthesise_qu(modes, 0 * modes, nside)
+    return harmonics.synthesise_qu(modes * (field == "E"), modes * (field == "B"), nside)
 
 
 @lru_cache(maxsize=8)
@@ -154,11 +172,9 @@ def _ramp(footprint: Footprint, nside: int, frame: str, width_deg: float) -> np.
     return (share > 0.5) * rise.clip(0, 1) ** 2
 
 
-@lru_cache(maxsize=2)
-def _dipole_fit(footprint: Footprint, nside: int, frame: str) -> tuple[np.ndarray, np.ndarray]:
-    """The pixels that count, and the matrix that turns their values into a monopole and dipole."""
-    fade = _ramp(footprint, nside, frame, FADE_DEG)
-    fitted = np.flatnonzero(fade)
-    design = np.vstack([np.ones(len(fitted)), harmonics.directions(nside, fitted)])
-    weighted = design * fade[fitted]
-    return fitted, np.linalg.pinv(weighted @ design.T) @ weighted
+@lru_cache(maxsize=8)
+def _dipole_inverse(footprint: Footprint, nside: int, frame: str) -> np.ndarray:
+    """The inverse of the normal equations for a monopole and dipole."""
+    fade = footprint.fade(nside, frame)
+    products = [harmonics.dipole_sums(fade * harmonics.dipole_map(one, nside)) for one in np.eye(4)]
+    return np.linalg.pinv(np.transpose(products))

@@ -19,8 +19,10 @@ SINKS = 0.75  # in one step towards the edge. An apodised map falls by half or m
 CLEAR_VOTE = 6.0  # standard deviations, which chance never gives
 
 
-def mended(maps: np.ndarray, is_template: bool, harmless_dipole: float) -> tuple[np.ndarray, int]:
-    """T, or Q and U, with no holes and no large dipole; and the number of pixels filled.
+def mended(
+    maps: np.ndarray, is_template: bool, harmless_dipole: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """T, or Q and U, with no holes and no large dipole; and the pixels that were filled.
 
     `maps` has shape (1 or 2, pixels). It is copied only if it must change. A monopole and dipole
     under `harmless_dipole` times the rest of the map are left for the transform to drop.
@@ -38,7 +40,7 @@ def mended(maps: np.ndarray, is_template: bool, harmless_dipole: float) -> tuple
     if len(maps) == 1:  # Q and U have no monopole or dipole
         maps = _levelled(given, missing, harmless_dipole)[None]
     if not missing.any():
-        return maps, 0
+        return maps, gaps[0]
     outside = beyond_the_edge(missing)
     _check_sharp_edge(given, outside)
     holes = np.flatnonzero(missing & ~outside)
@@ -50,7 +52,7 @@ def mended(maps: np.ndarray, is_template: bool, harmless_dipole: float) -> tuple
     maps = np.where(missing, np.nan, maps)
     for row in maps:
         _fill(row, holes)
-    return maps, len(holes)
+    return maps, holes
 
 
 def beyond_the_edge(missing: np.ndarray) -> np.ndarray:
@@ -76,8 +78,8 @@ def _check_sharp_edge(pixels: np.ndarray, outside: np.ndarray) -> None:
     sinks = np.abs(near - blank) < SINKS * np.abs(further - blank)
     if sinks.sum() > (len(sinks) + CLEAR_VOTE * np.sqrt(len(sinks))) / 2:
         raise InputError(
-            "The map fades out at its edge, as if it were saved times an apodised mask. Divide it "
-            "by that mask, and set it to UNSEEN where the mask is 0."
+            "The map fades out at its edge, as if it were saved times an apodised mask, or averaged "
+            "with blank pixels. Divide it by that mask, or set the faded rim to UNSEEN."
         )
 
 

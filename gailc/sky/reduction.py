@@ -11,7 +11,7 @@ from .. import harmonics
 from ..errors import InputError, log
 from ..parallel import one_blas_thread
 from .bands import SMOOTHED_DEG, Band, last_ell
-from .footprint import Footprint, overlap
+from .footprint import Footprint, overlap, with_e_in_holes
 from .pixels import SAMPLE, local_variation, mended
 from .resolution import PAPER_LMAX, Resolution
 from .theory import THEORY_LMAX, theory_cl
@@ -81,21 +81,23 @@ def reduce_band(
             harmonics.ROUGH * 10 ** round(np.log10(faintest)),
             HARMLESS_DIPOLE_IF_ROUGH,
         )
-    maps, filled = mended(np.atleast_2d(pixels), band.template, harmless_dipole)
-    variation, footprint = local_variation(maps), within
+    maps, holes = mended(np.atleast_2d(pixels), band.template, harmless_dipole)
+    footprint = within
     if len(harmonics.missing_pixels(maps[0])):
         seen = np.isfinite(maps[0])
         footprint = overlap([within, Footprint.of(seen, frame)])
         maps = np.where(seen, maps, 0)
-    if footprint:
-        maps = footprint.continued(maps, frame)
+    used = np.where(footprint.fade(nside, frame), maps, np.nan) if footprint else maps
+    maps = footprint.continued(maps, frame) if footprint else maps
+    if is_polarised and len(holes):
+        maps = with_e_in_holes(maps, holes)
     _check_blurred(maps, band, resolution)
 
     # Eq. 3 inverted, and the band's beam and pixel window divided out
     modes = harmonics.analyse_native(maps, min(lmax, 2 * nside), tolerance)
     modes = harmonics.to_galactic(harmonics.resize(modes, lmax), frame)
     modes *= np.divide(1, window, out=np.zeros_like(window), where=window != 0)[resolution.ells]
-    facts = filled, nside, frame, variation, sample_checksum(maps)
+    facts = len(holes), nside, frame, local_variation(used), sample_checksum(maps)
     if is_polarised:
         return Reduced(modes, *facts, _beyond_lmax(maps, band, lmax, frame), footprint)
     return Reduced(modes[0], *facts, footprint=footprint)

@@ -1,6 +1,6 @@
 """A set of frequency maps at one resolution, ready to be combined."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from dataclasses import field as default
@@ -169,21 +169,18 @@ class Sky:
                     counts = hp.reorder(counts, n2r=True)
                 within, counts = from_hits(counts, FRAMES[frame], resolution)
 
-        def reduce(i: int, field: str, resolution: Resolution, within: Footprint | None) -> Reduced:
+        def reduce(
+            i: int, within: Footprint | None, field: str = field, to: Resolution = resolution
+        ) -> Reduced:
             with naming(f"Band {bands[i].name}"):
                 pixels = _pixels(maps[i], bands[i], field, nest)
-                return reduce_band(pixels, bands[i], resolution, FRAMES[frame], within)
+                return reduce_band(pixels, bands[i], to, FRAMES[frame], within)
 
-        def reduce_all(
-            field: str, resolution: Resolution, within: Footprint | None
-        ) -> list[Reduced]:
-            reducers = [partial(reduce, i, field, resolution) for i in range(len(bands))]
-            return reduce_together(reducers, within)
-
-        reduced = reduce_all(field, resolution, within)
+        reduced = reduce_together([partial(reduce, i) for i in range(len(bands))], within)
         report_aliasing(bands, [one.nside for one in reduced], resolution.lmax)
         sky = cls.of_bands(bands, reduced, resolution, field, spectrum, r, counts)
-        return sky.with_witness(reduced, partial(reduce_all, "T", Resolution.of(), sky.survey))
+        temperature = (reduce(i, sky.survey, "T", Resolution.of()) for i in range(len(bands)))
+        return sky.with_witness(reduced, temperature)
 
     @classmethod
     def of_bands(
@@ -243,10 +240,8 @@ class Sky:
             )
         return replace(sky, modes=sky.modes - sky._quadrupoles())
 
-    def with_witness(
-        self, reduced: Sequence[Reduced], temperature: Callable[[], list[Reduced]]
-    ) -> "Sky":
-        """A polarised sky with its `witness`. Only then is `temperature` called."""
+    def with_witness(self, reduced: Sequence[Reduced], temperature: Iterable[Reduced]) -> "Sky":
+        """A polarised sky with its `witness`. Only then is `temperature` read."""
         if self.field == "T":
             return self
         fields = [one.modes if one.beyond_lmax is None else one.beyond_lmax for one in reduced]
@@ -254,7 +249,7 @@ class Sky:
         e, b = np.stack([harmonics.resize(pair, lmax) for pair in fields], axis=1)
         witness = {"E": e, "B": b}
         with suppress(InputError):  # Q and U may come without a usable I
-            found = temperature()
+            found = list(temperature)
             t = np.array([one.modes for one in found])
             if t.any(axis=1).all() and all(one.footprint == self.survey for one in found):
                 witness["T"] = t

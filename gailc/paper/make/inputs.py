@@ -49,11 +49,13 @@ def fetch_maps(sky: str, foregrounds: str = "galaxy") -> None:
     """Download and reduce the maps once, for all the kernels. One error names every missing file."""
     if sky != "mock":
         from ...galaxy import pysm
+        from ...harmonics import is_missing
         from ...io.loading import read_sky
 
-        if read_sky(sky, also_fetch=pysm.TEMPLATE_FILES if foregrounds == "pysm" else ()).survey:
+        read = read_sky(sky, also_fetch=pysm.TEMPLATE_FILES if foregrounds == "pysm" else ())
+        if read.survey or any(is_missing(one).any() for one in read.comparisons.values()):
             raise InputError(
-                f"The paper's figures need the whole sky. For part of it, run gailc clean {sky} -o out."
+                f"The paper's figures need whole maps. For part of the sky, run gailc clean {sky} -o out."
             )
 
 
