@@ -1,6 +1,7 @@
 """The `gailc` command. The library is imported only once the arguments are understood."""
 
 import argparse
+import gc
 import io
 import logging
 import math
@@ -154,11 +155,15 @@ def _restraint(text: str) -> float | str:
 
 
 def _clean(options: argparse.Namespace) -> None:
+    gc.disable()  # searching the libraries for garbage would take a tenth of a short run
     import gailc
 
     from .io import ledger
     from .io.recipes import RECIPE, recipe_path
     from .output import saving
+
+    gc.freeze()
+    gc.enable()
 
     # Whatever can be refused is, before the slow work starts.
     folder, choices = options.output.expanduser(), _choices(options)

@@ -338,7 +338,7 @@ def directions(nside: int, pixels: np.ndarray | None = None) -> np.ndarray:
 
 def latitudes(nside: int) -> np.ndarray:
     """The latitude of each pixel, in degrees."""
-    return np.degrees(np.arcsin(directions(nside)[2]))
+    return np.repeat(90 - np.degrees(rings(nside)["theta"]), rings(nside)["nphi"].astype(int))
 
 
 def dipole_map(coefficients: np.ndarray, nside: int) -> np.ndarray:

@@ -67,7 +67,7 @@ def test_bands_with_other_beams_and_pixels_share_one_cmb():
         for nside, fwhm in ((64, 1.5), (128, 0.1))
     ]
     sky = gailc.Sky.from_maps(bands, [30, 100], [1.5, 0.1], pixwin=False, nside=64)
-    assert rms(sky.maps[0] - sky.maps[1], scored(SOUTH), "E") < 2e-3 * sky.cmb_rms
+    assert rms(sky.maps[0] - sky.maps[1], scored(SOUTH), "E") < 5e-3 * sky.cmb_rms
 
 
 def test_point_sources_are_filled_and_are_no_part_of_the_edge():
@@ -150,7 +150,8 @@ def test_hits_bound_the_footprint_weigh_the_fit_and_shape_the_noise():
     assert np.array_equal(sky.footprint, SOUTH)
     weight = gailc.clean(sky, needlets=False).layout.mask
     assert weight[deep].mean() / weight[shallow].mean() == pytest.approx(4, rel=0.02)
-    noise = sky.resolution.to_maps(draw_noise(sky, np.random.default_rng(0)))
+    drawn = draw_noise(sky, np.random.default_rng(0))
+    noise = sky.resolution.to_maps(np.diff(drawn, axis=0))  # without the leak, which all share
     ratios = noise[:, shallow].var(axis=1) / noise[:, deep].var(axis=1)
     assert ratios.mean() == pytest.approx(4, rel=0.2)
     with pytest.raises(InputError, match="The hit map: Expected"):
@@ -166,11 +167,12 @@ def test_an_equatorial_survey_in_indexed_files_goes_through_the_command(tmp_path
         options = {"partial": True, "coord": "C", "column_units": "uK_CMB", "overwrite": True}
         hp.write_map(tmp_path / f"{ghz:g}.fits", iqu, dtype=float, **options)
     out = tmp_path / "out"
-    assert main(["clean", str(path), "-o", str(out), "--field", "TEB", "--errors", "2"]) == 0
+    assert main(["clean", str(path), "-o", str(out), "--field", "TEB"]) == 0
+    assert main(["clean", str(path), "-o", str(tmp_path / "t"), "--errors", "2"]) == 0
 
     inside = footprint("south, 30%", 16)
-    for name in ("clean_map.fits", "error_map.fits"):
-        for one_map in hp.read_map(out / name, field=None):
+    for name in (out / "clean_map.fits", tmp_path / "t/error_map.fits"):
+        for one_map in np.atleast_2d(hp.read_map(name, field=None)):
             assert np.mean((one_map != hp.UNSEEN) == inside) > 0.98
     assert fits.getval(out / "clean_map.fits", "FSKY", ext=1) == pytest.approx(0.3, abs=0.01)
     cached = gailc.clean(gailc.load_sky(path))

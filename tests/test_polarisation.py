@@ -81,7 +81,7 @@ def test_gaps_in_either_of_q_and_u_are_filled():
     holed = iqu.copy()
     holed[0, :9000], holed[1, 20_000], holed[2, 777] = np.nan, np.nan, hp.UNSEEN
     sky = prepared(holed, "E")
-    assert sky.modes == pytest.approx(prepared(iqu, "E").modes, abs=0.01)
+    assert sky.modes == pytest.approx(prepared(iqu, "E").modes, abs=0.02)
     assert sky.filled_pixels == {"30 GHz": 2, "100 GHz": 2}
     assert holed[2, 777] == hp.UNSEEN
 

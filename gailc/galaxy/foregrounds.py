@@ -64,8 +64,8 @@ class Foregrounds:
             )
         # One pass is enough: its slight error is the same in every band, so it is just another sky.
         if field == "T":
-            t = [harmonics.analyse(self.at(f), lmax, tolerance=1) for f in freqs_ghz]
-            return {"T": np.array(t)}
+            maps = np.array([self.at(freq) for freq in freqs_ghz])
+            return {"T": harmonics.analyse(maps, lmax, tolerance=1)}
         both = [harmonics.analyse_qu(self.qu_at(f), lmax, tolerance=1) for f in freqs_ghz]
         e, b = np.stack(both, axis=1)
         return {"E": e, "B": b}
@@ -104,8 +104,8 @@ class RandomFields:
         self.count += 1
         large = self.rng.normal(size=len(harmonics.ells(LARGE_LMAX)))
         modes = harmonics.resize(large, 2 * self.nside)
-        small = np.flatnonzero(self.ell > LARGE_LMAX)
-        if len(small):
+        if 2 * self.nside > LARGE_LMAX:
+            small = np.flatnonzero(self.ell > LARGE_LMAX)
             own = np.random.SeedSequence(self.seed, spawn_key=(self.count, 0, 0))
             by_ell = small[np.argsort(self.ell[small], kind="stable")]
             modes[by_ell] = np.random.default_rng(own).normal(size=len(small))

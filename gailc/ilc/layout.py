@@ -261,18 +261,19 @@ def labels_of(regions: np.ndarray) -> np.ndarray:
     return np.unique(regions) if regions.ndim == 1 else np.arange(len(regions))
 
 
-def shares_of(regions: np.ndarray, resolution: Resolution) -> np.ndarray:
-    """Each region's share of each pixel. Labels are blended over the analysis beam."""
+def shares_of(regions: np.ndarray, resolution: Resolution, is_soft: bool = True) -> np.ndarray:
+    """Each region's share of each pixel. Soft labels are blended over the analysis beam."""
     labels = labels_of(regions)
     limit = min(MAX_REGIONS, MAX_REGION_PIXELS // resolution.npix)
     if len(labels) > limit:
         raise InputError(
             f"There are {len(labels):,} regions; the limit at Nside {resolution.nside} is {limit}."
         )
-    if regions.ndim == 1:
+    if regions.ndim == 1 and is_soft:
         shares = _soft_edged(regions, labels, resolution)
     else:
-        shares = harmonics.regrade(regions, resolution.nside)
+        rows = regions if regions.ndim == 2 else regions == labels[:, None]
+        shares = harmonics.regrade(rows, resolution.nside)
     if shares.min() < -RINGING * shares.max():
         raise InputError("The regions' shares must be zero or more.")
     shares = shares.clip(0)

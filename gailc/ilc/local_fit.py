@@ -44,14 +44,14 @@ class Tiles(NamedTuple):
     def of(cls, mixing: np.ndarray, maps: np.ndarray, u: np.ndarray, nside: int) -> "Tiles":
         """For the maps `mixing @ maps`."""
         inside = _children(nside, harmonics.nside_of(maps))
-        products = np.empty((len(inside), len(mixing), len(mixing)))
-        step = max(1, BATCH // inside.shape[1])
-        for first in range(0, len(inside), step):
-            pixels = inside[first : first + step]
+        counted, products = u[inside], np.zeros((len(inside), len(mixing), len(mixing)))
+        step, occupied = max(1, BATCH // inside.shape[1]), np.flatnonzero(counted.any(axis=1))
+        for first in range(0, len(occupied), step):
+            tiles = occupied[first : first + step]
+            pixels = inside[tiles]
             values = mixing @ maps.take(pixels.ravel(), axis=1)
             values = values.reshape(-1, *pixels.shape) * np.sqrt(u[pixels])
-            products[first : first + step] = values.transpose(1, 0, 2) @ values.transpose(1, 2, 0)
-        counted = u[inside]
+            products[tiles] = values.transpose(1, 0, 2) @ values.transpose(1, 2, 0)
         return cls(products / inside.shape[1], counted.mean(axis=1), (counted**2).mean(axis=1))
 
     @property
@@ -77,20 +77,21 @@ class Tiles(NamedTuple):
         is measured against their covariance in the faint tiles, which a few passes pick out.
         """
         seen = self.area > 1e-3 * self.area.max()
-        power = np.ones(len(seen))
+        tiles, power = Tiles(*(values[seen] for values in self)), np.ones(seen.sum())
         for _ in range(BRIGHTNESS_PASSES):
-            faint = self.mean(seen / np.maximum(power, 1) ** 2)
+            faint = tiles.mean(1 / np.maximum(power, 1) ** 2)
             metric = np.zeros_like(faint)
             metric[1:, 1:] = np.linalg.pinv(faint[1:, 1:], hermitian=True)
-            power[seen] = np.tensordot(self.products, metric)[seen] / self.area[seen]
-            power = (power / np.median(power[seen])).clip(1e-3)
-        power[~seen] = power.max()
-        return power
+            power = np.tensordot(tiles.products, metric) / tiles.area
+            power = (power / np.median(power)).clip(1e-3)
+        brightness = np.full(len(seen), power.max())
+        brightness[seen] = power
+        return brightness
 
     def patches(
-        self, patch_fraction: float, brightness: np.ndarray
+        self, patch_fraction: float, brightness: np.ndarray, wanted: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The covariance in a Gaussian patch about each tile, and the sky fraction that it rests on.
+        """The covariance in a Gaussian patch about each `wanted` tile, and the sky fraction behind it.
 
         A neighbour that is brighter than the tile counts less in proportion. Otherwise the far
         tail of a patch, where it touches the Galactic plane, would outweigh all the rest.
@@ -107,15 +108,15 @@ class Tiles(NamedTuple):
         neighbours = np.column_stack([towards, np.ones(count)]).astype(SINGLE)
         ceiling, glare = np.log([brightness.clip(FAINT), brightness]).astype(SINGLE)
         radius = np.arccos(max(-1, 1 - KERNEL_REACH * patch_fraction))
-        for block, near in _tile_blocks(self.nside, radius):
+        for block, near in _tile_blocks(self.nside, radius, wanted, self.area > 0):
             kernel = np.minimum(ceiling[block, None] - glare[near], 0)
             kernel += centres[block] @ neighbours[near].T
             np.exp(np.maximum(kernel, -30, out=kernel), out=kernel)  # less is slow to square
             sums[block] = kernel.astype(float) @ summands[near]
             squares[block] = np.square(kernel, out=kernel) @ self.area_squared[near].astype(SINGLE)
 
-        area = sums[:, 0].clip(1e-30)
-        covariance = np.empty_like(self.products)
+        sums, squares = sums[wanted], squares[wanted]
+        area, covariance = sums[:, 0].clip(1e-30), np.empty((len(sums), maps, maps))
         covariance[:, row, column] = covariance[:, column, row] = sums[:, 1:] / area[:, None]
         return covariance, area**2 / squares.clip(1e-30) / count
 
@@ -123,8 +124,8 @@ class Tiles(NamedTuple):
 class Level(NamedTuple):
     """One size of patch."""
 
-    nside: int
-    covariance: np.ndarray  # (tiles, maps, maps)
+    wanted: np.ndarray  # whether each tile has a patch
+    covariance: np.ndarray  # (wanted tiles, maps, maps)
     mode_count: np.ndarray  # the effective modes behind each
 
 
@@ -142,10 +143,14 @@ class LocalFit:
         basis: np.ndarray,
         maps: np.ndarray,
         u: np.ndarray,
+        where: np.ndarray,
         sky_modes: float,
         patch_modes: float,
     ) -> None:
-        """`u` says how much each pixel counts, and `sky_modes` are the modes of the full sky."""
+        """`u` says how much each pixel counts, and weights are needed `where` that map is not 0.
+
+        `sky_modes` are the modes of the full sky.
+        """
         fractions: list[float] = []
         while len(basis) > 1 and patch_modes < SHRINK * sky_modes:
             fractions.insert(0, patch_modes / sky_modes)
@@ -157,8 +162,9 @@ class LocalFit:
         brightness = {nside: grid.brightness() for nside, grid in grids.items()}
         levels = []
         for nside, fraction in zip(nsides, fractions, strict=True):
-            covariance, seen = grids[nside].patches(fraction, brightness[nside])
-            levels.append(Level(nside, covariance, seen * sky_modes))
+            wanted = harmonics.regrade(where, nside) > 0
+            covariance, seen = grids[nside].patches(fraction, brightness[nside], wanted)
+            levels.append(Level(wanted, covariance, seen * sky_modes))
         self.basis, self.tiles, self.levels = basis, tiles, levels
         self.mode_count = sky_modes * harmonics.sky_fraction(u)  # effective, of the whole region
 
@@ -173,14 +179,15 @@ class LocalFit:
         x = np.repeat(x, 12 * WIDE_NSIDE**2, axis=0)
         bias = np.full(len(x), -free / self.mode_count)
 
-        for nside, covariance, mode_count in self.levels:
+        for wanted, covariance, mode_count in self.levels:
+            nside = harmonics.nside_of(wanted)
             x, bias = interpolate(x, nside), interpolate(bias, nside)
-            step, fall = _best_step(covariance + penalty, x)
+            step, fall = _best_step(covariance + penalty, x[wanted])
             chance = free / mode_count.clip(1e-9)
             trust = (1 - CAUTION * chance / fall.clip(1e-30)).clip(0)
-            x = x + trust[:, None] * step
+            x[wanted] += trust[:, None] * step
             # A Gaussian patch counts its own centre twice as much as an even one would.
-            bias = (1 - trust) * bias - trust * 3 * chance
+            bias[wanted] = (1 - trust) * bias[wanted] - trust * 3 * chance
 
         total = np.sum(x[:, None] @ self.tiles.products @ x[:, :, None])
         total += np.square(x @ root).sum(axis=1) @ self.tiles.area
@@ -207,14 +214,17 @@ def _best_step(covariance: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.nd
     return step, -(step[:, 1:] * slope[:, :, 0]).sum(axis=1)
 
 
-def _tile_blocks(nside: int, radius: float) -> Iterator[tuple[np.ndarray, np.ndarray | slice]]:
-    """Compact blocks of tiles, each with all the tiles within `radius` of it."""
+def _tile_blocks(
+    nside: int, radius: float, wanted: np.ndarray, occupied: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Compact blocks of the `wanted` tiles, each with the `occupied` ones within `radius` of it."""
     towards = harmonics.directions(nside).T
     coarse = max(1, nside // TILES_AT_ONCE)
     for centre, block in zip(harmonics.directions(coarse).T, _children(coarse, nside), strict=True):
-        closeness = towards @ centre
-        reach = radius + np.arccos(closeness[block].min())
-        yield block, np.flatnonzero(closeness >= np.cos(reach)) if reach < np.pi else slice(None)
+        if wanted[block].any():
+            closeness = towards @ centre
+            reach = min(radius + np.arccos(closeness[block].min()), np.pi)
+            yield block[wanted[block]], np.flatnonzero(occupied & (closeness >= np.cos(reach)))
 
 
 def interpolate(values: np.ndarray, nside: int) -> np.ndarray:

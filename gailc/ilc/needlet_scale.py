@@ -21,6 +21,7 @@ EDGE_DEG_TIMES_ELL = 1000  # a region's edge is blurred over three of the window
 RIM_DEG_TIMES_NSIDE = 400  # and the cut's over about seven pixels of that grid
 RIM_SHARPNESS = 8  # a power, so that a pixel with a tenth of the cut near it mostly belongs to it
 CUT = 0.1  # a pixel lies in the cut if its mask is under this share of the greatest
+LEAST_SHARE = 0.003  # a region's blurred edge ends here, so that most tiles are no work for it
 EVERYWHERE = np.ones(12)
 
 
@@ -81,9 +82,11 @@ class Scale:
 
         blended = solutions[0].weights
         if len(solutions) > 1:
-            shares = np.array([zone.share for zone in self._zones])
-            fine = [interpolate(found.weights, harmonics.nside_of(shares)) for found in solutions]
-            blended = np.einsum("zp,zpb->pb", shares, fine)
+            blended = np.zeros((len(self._zones[0].share), self.bands.sum()))
+            for zone, found in zip(self._zones, solutions, strict=True):
+                inside = np.flatnonzero(zone.share)
+                fine = interpolate(found.weights, harmonics.nside_of(zone.share))
+                blended[inside] += zone.share[inside, None] * fine[inside]
         weights = np.zeros((len(self.bands), len(blended)))
         weights[self.bands] = blended.T
 
@@ -159,6 +162,7 @@ class Scale:
         if regions is not None:
             # Weights must be fitted on all the foregrounds that the window spreads to their pixels.
             shares = _blurred(regions, nside, EDGE_DEG_TIMES_ELL / min(self.bin[1], 4 * nside))
+            shares[shares < LEAST_SHARE] = 0
             shares /= shares.sum(axis=0)
         if mask is None:
             return [Zone(share, share, EVERYWHERE) for share in shares]
@@ -194,7 +198,7 @@ class Scale:
             if modes * harmonics.sky_fraction(u) < AMPLE_MODES_PER_WEIGHT * len(space.axes):
                 u = kept  # the region is too small for this scale, so only patches refine it
             u /= u.max()
-            fit = LocalFit(basis, maps, u, modes, self.patch_modes)
+            fit = LocalFit(basis, maps, u, zone.region, modes, self.patch_modes)
             fits.append((fit, self._prior(u)))
         return fits
 

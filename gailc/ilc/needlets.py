@@ -6,6 +6,7 @@ weighted scales pass through their windows once more and are summed.
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
@@ -126,6 +127,12 @@ class NeedletDomain:
             Scale(sky, w, layout, terms, constraints, patch_modes) for w in self.windows
         )
         self._solved: dict[float, list[ScaleFit]] = {}
+
+    def on(self, sky: Sky) -> "NeedletDomain":
+        """The same scales on another sky."""
+        other = copy(self)
+        other.parts, other._solved = tuple(scale.on(sky) for scale in self.parts), {}
+        return other
 
     def reports(self, restraint: float) -> tuple[CellReport, ...]:
         """One for each scale and region."""

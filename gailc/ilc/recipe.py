@@ -154,7 +154,10 @@ class Recipe:
         if resolution not in self._layouts:
             regions, mask = self.regions, self.mask
             bins = None if self.bins is None else tuple(self.bins)
-            shares = None if regions is None else shares_of(np.asarray(regions), resolution)
+            is_soft = not self.needlets_at(resolution.lmax)  # each scale blurs them for itself
+            shares = (
+                None if regions is None else shares_of(np.asarray(regions), resolution, is_soft)
+            )
             kept = None if mask is None else harmonics.regrade(np.asarray(mask), resolution.nside)
             self._layouts[resolution] = Layout(resolution, bins, shares, kept)
         layout = self._layouts[resolution]

@@ -17,6 +17,7 @@ from ..ilc.layout import as_mask, check_frame
 from ..ilc.probe import probed_pixels
 from ..ilc.recipe import Recipe, Result
 from ..ilc.transfer import transfer
+from ..ilc.variances import VARIANCES
 from ..io.recipes import with_maps
 from ..sky.masked import MaskedSpectrum
 from ..sky.theory import cosmic_variance
@@ -115,10 +116,11 @@ def uncertainty(
     kept, estimator = (masked.mask, masked.cl) if masked else (None, harmonics.spectrum)
     twins = Twins.of(sky)
     sample = draw_noise(twins.blank, np.random.default_rng(0))  # no twin's weights are fitted to it
-    own_sample = result.domain.combine(result.weights, sample)
+    on_sample = result.domain.on(replace(sky, modes=sample))  # which transforms it once for all
+    own_sample = on_sample.combine(result.weights, sample)
     noise_doubt, noise_note = _noise_doubt(result, twins, own_sample)
     options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}
-    measure = partial(_measure, result.domain, result.weights, sample)
+    measure = partial(_measure, on_sample, result.weights, sample)
     runs = run_ensemble(twins, [_twins_recipe(result)], measure, skies, title="Twins", **options)
     parts, sizes = np.empty((3, skies, len(result.modes)), np.float32), np.empty((skies, 2))
     for i, (twin,) in enumerate(runs):
@@ -171,7 +173,9 @@ def _twins_recipe(result: Result) -> Recipe:
     """Twins have no gain errors, so they are given the sky's own remedy for them."""
     nulled = [] if result.gain_errors is None else [result.gain_errors]
     deproject = [*spectra_of(result.recipe.deproject or []), *nulled] or None
-    return replace(result.recipe, deproject=deproject, restraint=result.restraint)
+    recipe = replace(result.recipe, deproject=deproject, restraint=result.restraint)
+    is_exact = result.converged and all(term in VARIANCES for term in recipe.terms)
+    return replace(recipe, solver="analytic") if is_exact else recipe  # the same minimum, sooner
 
 
 def _measure(
@@ -181,9 +185,10 @@ def _measure(
 
     Then the powers that its own weights leave of a `sample` of noise, and of those foregrounds.
     """
-    sky, own = cast(SimulatedSky, twin.sky), partial(twin.domain.combine, twin.weights)
-    noise, foregrounds = domain.combine(weights, sky.noise_modes), own(sky.foreground_modes)
-    powers = [_power(own(sample), twin), _power(foregrounds, twin)]
+    sky = cast(SimulatedSky, twin.sky)
+    noise = domain.combine(weights, sky.noise_modes)
+    foregrounds = domain.combine(twin.weights, sky.foreground_modes)
+    powers = [_power(domain.combine(twin.weights, sample), twin), _power(foregrounds, twin)]
     return np.array([sky.cmb_modes, noise, foregrounds], np.float32), powers
 
 
