@@ -1,6 +1,5 @@
 """Time to the minimum of smooth costs, and of costs with corners: `solver="ga"` beside its peers."""
 
-import time
 import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -28,7 +27,8 @@ CORNERS = {
     "mean |T|": (hard_costs.mean_absolute, hard_costs.least_mean_absolute),
     "max |T|": (hard_costs.largest, hard_costs.least_largest),
 }
-PEERS = {
+SOLVERS = {
+    "gailc": optimisers.gailc,
     "L-BFGS-B": optimisers.lbfgsb,
     "fcmaes": optimisers.fcmaes,
     "pycma": optimisers.pycma,
@@ -68,17 +68,16 @@ def _least_of_smooth(case: Case) -> float:
 
 
 def _row(name: str, targets: list[tuple[Case, float]]) -> dict[str, object]:
-    runs: dict[str, list[tuple[float, int, bool]]] = {solver: [] for solver in ("gailc", *PEERS)}
-    false_comfort = 0
+    runs: dict[str, list[tuple[float, int, bool]]] = {solver: [] for solver in SOLVERS}
+    false_comfort, to_agree = 0, []
     for seed, (case, target) in enumerate(targets):
-        began = time.process_time()
         found = case.solve(seed)
-        runs["gailc"].append((time.process_time() - began, found.evaluations, found.cost <= target))
+        to_agree.append(found.evaluations)
         false_comfort += found.converged and found.cost > target
-        for peer, optimiser in PEERS.items():
+        for solver, optimiser in SOLVERS.items():
             race = optimisers.Race(case.cost, EVALUATIONS_PER_VARIABLE * case.variables, target)
             race.run(optimiser, case.variables, case.radius, seed)
-            runs[peer].append((race.seconds, race.evaluations, race.least <= target))
+            runs[solver].append((race.seconds, race.evaluations, race.least <= target))
     row: dict[str, object] = {"cost": name}
     for solver, samples in runs.items():
         seconds, evaluations, hits = np.transpose(samples)
@@ -86,7 +85,7 @@ def _row(name: str, targets: list[tuple[Case, float]]) -> dict[str, object]:
             f"{hits.sum():.0f}/{len(hits)}; {1e3 * np.median(seconds):,.1f} ms; "
             f"{np.median(evaluations):,.0f}"
         )
-    return row | {"wrongly converged": false_comfort}
+    return row | {"gailc stops at": int(np.median(to_agree)), "wrongly": false_comfort}
 
 
 def main() -> None:

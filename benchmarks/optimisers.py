@@ -40,6 +40,10 @@ class Race:
         return self
 
 
+def gailc(cost: ga.Cost, variables: int, radius: float, seed: int) -> None:
+    ga.minimize(cost, np.zeros(variables), radius, seed=seed)
+
+
 def pycma(cost: ga.Cost, variables: int, radius: float, seed: int) -> None:
     """IPOP-CMA-ES as it is run on BBOB: restarts at random, doubling the population each time."""
     import cma

@@ -8,7 +8,7 @@ import numpy as np
 import gailc
 from gailc import harmonics
 from gailc.galaxy import galaxy
-from gailc.io.downloads import fetch
+from gailc.io.downloads import COMMON_MASK, fetch
 from gailc.io.healpix import read_galactic
 from gailc.sky.resolution import Resolution
 from gailc.sky.sky import Sky
@@ -27,7 +27,7 @@ def _at_9_degrees(modes: np.ndarray) -> np.ndarray:
 
 
 def _common_mask() -> np.ndarray:
-    return read_galactic(fetch(["com_mask_cutoff_0.9_nside_128.fits"])[0])
+    return read_galactic(fetch([COMMON_MASK])[0])
 
 
 def _real_sky() -> None:

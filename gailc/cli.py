@@ -295,9 +295,8 @@ def _fetch(options: argparse.Namespace) -> None:
     from .io import downloads
     from .io.loading import read_sky
 
-    read_sky(
-        options.sky, **_typed(options, "nside", "beam_deg", "lmax"), also_fetch=pysm.TEMPLATE_FILES
-    )
+    others = [*pysm.TEMPLATE_FILES, *[downloads.COMMON_MASK] * (options.sky == "lite")]
+    read_sky(options.sky, **_typed(options, "nside", "beam_deg", "lmax"), also_fetch=others)
     print(f"The {options.sky} preset is ready, and needs the network no more.")
     if options.sky == "paper":
         print(

@@ -65,7 +65,8 @@ median = np.median([run.cost for run in runs])
 say(f"""The best run, at {best.p_mut:.2%}, ends {best.cost / analytic.cost - 1:.2%} above the minimum
 (the paper, on its own maps: {published.GAP:.2%} at {published.BEST_P_MUT:.0%}). The median run ends
 {median / analytic.cost - 1:.0%} above it. Each point is one random run, so the jumps
-between neighbouring rates are chance. So is the best rate itself: the Monte Carlo chapter shows how
+between neighbouring rates are chance. So are the best run's gap, which the replication report gives
+over many seeds, and its rate: the Monte Carlo chapter shows how
 far it moves from sky to sky, for the paper's twelve bands. Fewer bands make a shorter chromosome,
 which bears a higher rate.""")
 

@@ -28,7 +28,7 @@ rates = 128  # mutation rates, from 0 in steps of rate_step
 rate_step = 0.0005
 popsize = 400  # of the paper's GA
 generations = 400
-repeats = 20  # runs of each row of Tables 1 and 2
+repeats = 20  # runs of each row of Tables 1 and 2, and sweeps of the real sky
 scheduler = None  # the address of a Dask scheduler, or None for this machine's cores
 seed = 0
 
@@ -45,6 +45,7 @@ show = start(globals())  # checks the parameters; `show` displays and saves a fi
 
 # %% [markdown]
 # These are the calls of chapters 2, 4 and 5. If those have run, their checkpoints answer at once.
+# The best run of one sweep is largely luck, so the real sky is swept with several seeds.
 
 # %%
 trial = {"seed": seed, "cache": CHECKPOINTS}
@@ -59,8 +60,11 @@ p_mut = mutation_rates(rates, rate_step)
 
 with dask_executor(scheduler) as executor:
     study = gailc.monte_carlo(simulator, skies, p_mut, executor=executor, **search)
-    runs = gailc.sweep(data, p_mut, executor=executor, **search, **exact)
-best = min(runs, key=lambda run: run.cost)
+    by_seed = []
+    for one in range(seed, seed + (repeats if sky in ("lite", "paper") else 1)):
+        runs = gailc.sweep(data, p_mut, executor=executor, **(search | {"seed": one}), **exact)
+        by_seed.append(min(runs, key=lambda run: run.cost))
+best = sorted(by_seed, key=lambda run: run.cost)[len(by_seed) // 2]
 analytic = gailc.clean(data, solver="analytic", **exact)
 
 # %%
@@ -68,7 +72,7 @@ verdicts = [
     simulations.valley_claim(simulator.sky(0, seed=seed)),
     *simulations.trial_claims(individuals, pairs, by_popsize),
     *simulations.study_claims(study, best),
-    *real_sky.real_sky_claims(sky, best, analytic),
+    *real_sky.real_sky_claims(sky, best, analytic, by_seed),
 ]
 show(report.replication_report(verdicts, best, analytic, study))
 
@@ -86,7 +90,7 @@ results = {"SS-ILC": analytic, "GA-ILC": best}
 if "SMICA" in data.comparisons and data.noise_cl is not None:
     zones = gailc.latitude_zones(20)
     results["shrunk, two zones"] = gailc.clean(data, "shrunk_variance", "analytic", regions=zones)
-show(report.headline(verdicts, results, study))
+show(report.headline(verdicts, results, study, by_seed))
 
 # %% [markdown]
 # ## Things to try

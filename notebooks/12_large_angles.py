@@ -20,7 +20,7 @@
 #   $C(\theta) = \sum_\ell \frac{2\ell+1}{4\pi}\,C_\ell\,P_\ell(\cos\theta)$.
 #
 # The Galaxy is brightest on just these scales. So we ask of each feature how well the cleaning
-# knows it, and how rare it is. All are measured on the full sky, from $\ell = 2$ to 32.
+# knows it, and how rare it is. They are first measured on the full sky, from $\ell = 2$ to 32.
 
 # %% tags=["parameters"]
 name = "scratch"  # outputs go to figures/<name>/
@@ -39,6 +39,8 @@ from dataclasses import replace
 import numpy as np
 
 import gailc
+from gailc.io import downloads
+from gailc.io.healpix import read_galactic
 from gailc.paper import large_angles
 from gailc.paper.figures import anomalies
 from gailc.paper.notebook import CHECKPOINTS, dask_executor, say, start
@@ -89,7 +91,8 @@ show(anomalies.multipole_maps(modes["SS-ILC"], "SS-ILC", data))
 # %%
 ours = {method: large_angles.statistics(one) for method, one in modes.items()}
 redrawn = {method: large_angles.statistics(modes[method] - errors[method]) for method in errors}
-chance = large_angles.statistics(large_angles.gaussian_skies(data.theory_cl, 10_000, seed))
+pure_skies = large_angles.gaussian_skies(data.theory_cl, 10_000, seed)
+chance = large_angles.statistics(pure_skies)
 
 show(anomalies.against_chance(ours, redrawn, chance, data))
 show(anomalies.statistics_table(ours, redrawn, chance, data, twins.label))
@@ -104,11 +107,29 @@ say("For SS-ILC:\n\n" + "\n".join(lines))
 
 # %% [markdown]
 # These statistics were chosen after the real sky had been seen, and they are not independent: a low
-# quadrupole also lowers $S_{1/2}$. So a small $p$ here is weaker evidence than it looks. Most
-# published values of $S_{1/2}$ are for a masked sky, where it is lower.
+# quadrupole also lowers $S_{1/2}$. So a small $p$ here is weaker evidence than it looks.
 
 # %%
 show(anomalies.correlation(modes, data))
+
+# %% [markdown]
+# ## Beside published values
+#
+# Most published values of $S_{1/2}$ are for a masked sky, where it is far lower. Planck 2018 VII
+# (arXiv:1906.02552) measures it off the common mask, which drops about a quarter of the sky. Herold
+# et al. (arXiv:2509.03720) set that mask against one of 1%, and the copies of SMICA, NILC and Commander
+# in `lite` are theirs. We took both sets of numbers from a summary of those papers, not from the papers.
+#
+# Their estimators keep finer scales than our $\ell = 32$, and their masks are on other grids, so expect
+# agreement to some tens of per cent. For the alignment, Herold et al. use multipole vectors in place of
+# our axes, and find $p$ = 0.05% to 0.13%.
+
+# %%
+if sky == "lite":
+    common_mask = read_galactic(downloads.fetch([downloads.COMMON_MASK])[0])
+    show(anomalies.published_table(modes, pure_skies, np.asarray(common_mask), data))
+else:
+    say("The published values are those of the real sky. The `lite` preset sets ours beside them.")
 
 # %% [markdown]
 # ## The kinematic quadrupole

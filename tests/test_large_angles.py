@@ -80,3 +80,14 @@ def test_smica_has_the_published_features(lite, chance):
     assert found[0] == pytest.approx(226, rel=0.15)
     assert 1 / 2 < 20 * p[0] < 2
     assert 1 / 3 < 60 * p[2] < 3
+
+
+def test_the_masked_s_half_is_that_of_the_pairs_of_pixels_that_are_left():
+    modes = large_angles.gaussian_skies(theory_cl(32), 1, seed=3)[0] * (harmonics.ells(32) <= 6)
+    kept = np.abs(harmonics.latitudes(16)) > 15
+    pixels = hp.remove_dipole(np.where(kept, harmonics.synthesise(modes, 16), hp.UNSEEN))[kept]
+    cosines = harmonics.directions(16).T[kept] @ harmonics.directions(16)[:, kept]
+    bins = np.linspace(-1.0001, 0.5, 61)
+    sums = np.histogram(cosines, bins, weights=np.outer(pixels, pixels))[0]
+    literal = np.sum((sums / np.histogram(cosines, bins)[0]) ** 2 * np.diff(bins))
+    assert large_angles.masked_s_half(modes, 1.0 * kept) == pytest.approx(literal, rel=0.02)

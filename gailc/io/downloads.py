@@ -19,6 +19,7 @@ from .healpix import read_map
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+COMMON_MASK = "com_mask_cutoff_0.9_nside_128.fits"  # Planck 2018's, for temperature
 RETRIES = 2  # in a row, of attempts that get no further than before
 TIMEOUT_S = 30
 CHUNK_BYTES = 2**16

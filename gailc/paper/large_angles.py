@@ -44,10 +44,27 @@ def correlation(cl: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     return ((2 * ell + 1) * cl / (4 * np.pi)) @ legendre.legvander(cosines, ell[-1]).T
 
 
-def s_half(cl: np.ndarray) -> np.ndarray:
-    """The integral of C(θ)² over cos θ from −1 to ½. C is a polynomial, so Gauss's rule is exact."""
+def s_half(cl: np.ndarray, mask_cl: np.ndarray | None = None) -> np.ndarray:
+    """The integral of C(θ)² over cos θ from −1 to ½. C is a polynomial, so Gauss's rule is exact.
+
+    With a mask's spectrum, `cl` is the masked map's, and C is the mean over the pairs that are left.
+    """
     nodes, weights = legendre.leggauss(cl.shape[-1])
-    return correlation(cl, 0.75 * nodes - 0.25) ** 2 @ (0.75 * weights)
+    cosines = 0.75 * nodes - 0.25
+    pairs = 1 if mask_cl is None else correlation(mask_cl, cosines)
+    return (correlation(cl, cosines) / pairs) ** 2 @ (0.75 * weights)
+
+
+def masked_s_half(modes: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """S_1/2 off a mask, once the monopole and dipole there are taken out, as Planck does."""
+    nside = LMAX // 2
+    mask, maps = (
+        harmonics.regrade(mask, nside),
+        harmonics.synthesise(harmonics.resize(modes, LMAX), nside),
+    )
+    design = np.vstack([np.ones(len(mask)), harmonics.directions(nside)])
+    maps -= maps @ (design * mask).T @ np.linalg.solve(design * mask @ design.T, design)
+    return s_half(harmonics.pseudo_cl(maps * mask, LMAX), harmonics.pseudo_cl(mask, LMAX))
 
 
 def gaussian_skies(theory_cl: np.ndarray, count: int, seed: int) -> np.ndarray:

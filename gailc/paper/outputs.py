@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from ..io import ledger
 from ..io.files import Rows, to_csv, utf8
 from ..plot import picture
-from .plotted import columns_to_csv, plotted_numbers
+from .plotted import DIGITS, columns_to_csv, plotted_numbers
 
-Formats = Mapping[str, str]  # column -> format specification for people; CSV keeps every digit
+Formats = Mapping[str, str]  # column -> format specification for people
 
 LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
@@ -65,13 +65,14 @@ class Plot:
 
 @dataclass(frozen=True)
 class Table:
-    """As a `Plot`. `formats` holds a format specification by column; CSV keeps every digit."""
+    """As a `Plot`. `formats` holds a format specification by column, for all but the CSV."""
 
     name: str
     caption: str
     rows: Rows
     sky: str | None = None
     formats: Formats = field(default_factory=dict)
+    digits: int = DIGITS  # significant ones, in the CSV
 
     def markdown(self) -> str:
         sky = f" *{markdown_text(self.sky)}*" if self.sky else ""
@@ -80,13 +81,17 @@ class Table:
     def write(self, folder: Path) -> list[str]:
         """Write the table as Markdown, CSV and LaTeX, and return the files' names."""
         comment = "% " + " ".join(f"{self.caption.replace('**', '')} {self.sky or ''}".split())
+        rounded = [{key: self._rounded(value) for key, value in row.items()} for row in self.rows]
         texts = {
             f"{self.name}.md": self.markdown(),
-            f"{self.name}.csv": to_csv(self.rows),
+            f"{self.name}.csv": to_csv(rounded),
             f"{self.name}.tex": f"{comment}\n{to_latex(self.rows, self.formats)}",
         }
         ledger.write(folder, {name: utf8(text) for name, text in texts.items()})
         return list(texts)
+
+    def _rounded(self, value: object) -> object:
+        return float(f"{value:.{self.digits}g}") if isinstance(value, float) else value
 
 
 def markdown_text(text: str) -> str:

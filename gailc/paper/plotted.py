@@ -17,6 +17,8 @@ from ..plot import NUMBERS
 
 Columns = Mapping[str, np.ndarray]
 
+DIGITS = 6  # significant ones. The later digits differ from one processor to another
+
 
 def plotted_numbers(figure: Figure) -> dict[str, np.ndarray]:
     """Columns named "panel 1: series: quantity", of any lengths.
@@ -115,5 +117,5 @@ def _words(heading: str) -> str:
 def columns_to_csv(columns: Columns) -> str:
     """Ten significant digits. Short columns end in empty cells."""
     header = to_csv([dict.fromkeys(columns)]).partition("\n")[0]
-    cells = (map("{:.10g}".format, values.tolist()) for values in columns.values())
+    cells = (map(f"{{:.{DIGITS}g}}".format, values.tolist()) for values in columns.values())
     return "\n".join([header, *map(",".join, zip_longest(*cells, fillvalue="")), ""])

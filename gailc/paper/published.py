@@ -47,3 +47,10 @@ BEST_P_MUT = 0.01
 HIGH_P_MUT = 0.0625  # Fig. 10's example of too much mutation
 RESIDUAL_POWER_UK2 = 3.5
 SECONDS_PER_INSTANCE = 1261.7
+
+# Others' S_1/2 in µK⁴ and its p-value, as ranges over their maps: with little or no mask, and then
+# off Planck's common mask. The second study's own maps need a mask of 1%.
+S_HALF = {
+    "Planck 2018 VII, Tables 11 and 12": (None, None, "1,142 to 1,209", "under 0.1%"),
+    "arXiv:2509.03720, section IV": (None, "5.8% to 7.3%", None, "0.19% to 0.24%"),
+}

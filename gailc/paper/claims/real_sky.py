@@ -18,12 +18,17 @@ PLANCK_MAPS = ("SMICA", "NILC", "Commander")
 Row = Mapping[str, Any]
 
 
-def real_sky_claims(source: str, best: Result, analytic: Result) -> list[Claim]:
-    """`source` is what the sky was loaded from, and `best` the best run of the paper's sweep."""
+def real_sky_claims(
+    source: str, best: Result, analytic: Result, by_seed: Sequence[Result] = ()
+) -> list[Claim]:
+    """`source` is what the sky was loaded from, and `best` the best run of the paper's sweep.
+
+    by_seed: the best runs of several sweeps, of which `best` is the median.
+    """
     is_real, has_twelve = source in PUBLIC_SKIES, source == "paper"
     table4 = table4_rows(best, analytic)
     return [
-        _gap(best, analytic, is_real),
+        _gap(by_seed or [best], analytic, is_real),
         _same_map(best, analytic, is_real),
         _weights(analytic, has_twelve),
         _other_methods(best, is_real),
@@ -62,16 +67,23 @@ def _cosmic_sigmas(cl: np.ndarray, result: Result) -> float:
     return float(np.max(np.abs(cl - result.cl)[2:] / scatter))
 
 
-def _gap(best: Result, analytic: Result, is_real: bool) -> Claim:
-    gap = best.cost / analytic.cost - 1
+def over_seeds(by_seed: Sequence[Result], analytic: Result) -> np.ndarray:
+    """The 16th, 50th and 84th percentile of the best run's gap, and then of its rate."""
+    pairs = [(best.cost / analytic.cost - 1, best.p_mut or 0) for best in by_seed]
+    return np.percentile(pairs, [16, 50, 84], axis=0).T
+
+
+def _gap(by_seed: Sequence[Result], analytic: Result, is_real: bool) -> Claim:
+    (low, gap, high), (slow, rate, fast) = over_seeds(by_seed, analytic)
     return Claim(
         "Fig. 9: the best run ends just above SS-ILC",
         f"{published.GAP:.2%} above, at P_mut {published.BEST_P_MUT:.0%}",
-        f"{gap:.2%} above, at {best.p_mut:.2%}",
-        "the gap is at most 3 times the paper's",
+        f"{gap:.2%} above ({low:.2%} to {high:.2%}), at {rate:.1%} ({slow:.1%} to {fast:.1%})",
+        "the median gap is at most 3 times the paper's",
         verdict(gap <= 3 * published.GAP, testable=is_real),
-        f"This sky has {len(best.sky.names)} bands, and the paper's 12. The fewer there are, the "
-        "easier the search.",
+        f"Seeds: {len(by_seed)}, with a sweep each; in brackets, their 16th to 84th percentile. The "
+        "other claims take the seed with the median gap. This sky has "
+        f"{len(analytic.sky.names)} bands, and the paper's 12. The fewer there are, the easier the search.",
     )
 
 

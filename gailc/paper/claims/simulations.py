@@ -169,7 +169,7 @@ def _best_rate(study: Study, best: Result) -> Claim:
     return Claim(
         "Fig. 9: the best mutation rate",
         f"{published.BEST_P_MUT:.0%}",
-        f"{low:.1%} to {high:.1%} over the skies; {best.p_mut:.2%} on this one",
+        f"{low:.1%} to {high:.1%} over the skies",
         "the paper's rate lies within the central 90% of the best rates of our simulated skies",
         verdict(low <= published.BEST_P_MUT <= high, testable=_spans_the_papers_rates(study)),
         f"The median over {study.skies} skies is {median:.2%}. A sweep makes one random run at "

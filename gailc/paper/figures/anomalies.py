@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator, StrMethodFormatter
 from ... import harmonics
 from ...plot import NUMBERS, draw_maps, plain, styled
 from ...sky.sky import Sky
-from .. import large_angles
+from .. import large_angles, published
 from ..large_angles import LMAX, NAMES, p_values
 from ..outputs import Plot, Table, markdown_text
 
@@ -114,6 +114,26 @@ def statistics_table(
     )
     formats = dict.fromkeys(rows[0], _digits(sky)) | FORMATS
     return Table("large_angles", caption, rows, sky.label, formats)
+
+
+def published_table(modes: ByMap, skies: np.ndarray, mask: np.ndarray, sky: Sky) -> Table:
+    """S_1/2 of each map with and without a mask, over the published values. `skies` are pure CMB."""
+
+    def both(modes: np.ndarray) -> np.ndarray:
+        whole = large_angles.s_half(harmonics.spectrum(harmonics.resize(modes, LMAX)))
+        return np.stack([whole, large_angles.masked_s_half(modes, mask)], axis=-1)
+
+    chance, lines = both(skies), dict[str, tuple[object, ...]]()
+    for method, one in modes.items():
+        (whole, masked), (p, p_masked) = both(one), p_values(both(one), chance)
+        lines[method] = f"{whole:,.0f}", f"{p:.1%}", f"{masked:,.0f}", f"{p_masked:.2%}"
+    columns = ("S_1/2 (µK^4)", "p", "S_1/2, common mask", "p, common mask")
+    rows = [
+        {"map or study": name, **dict(zip(columns, line, strict=True))}
+        for name, line in (lines | published.S_HALF).items()
+    ]
+    caption = "**S_1/2 beside published values,** on the full sky and off Planck's common mask."
+    return Table("large_angle_published", caption, rows, sky.label)
 
 
 def kinematic_table(cases: ByMap, chance: np.ndarray, sky: Sky) -> Table:

@@ -10,7 +10,7 @@ from ...ilc.recipe import Result
 from ...sim.study import Study
 from ...sky.theory import dl_per_cl
 from ..claims import UNTESTED, VERDICTS, Claim
-from ..claims.real_sky import OFF_PLANE_DEG, PLANCK_MAPS, off_plane_rms, table4_rows
+from ..claims.real_sky import OFF_PLANE_DEG, PLANCK_MAPS, off_plane_rms, over_seeds, table4_rows
 from ..claims.simulations import best_rates
 from ..outputs import Table, markdown_text
 
@@ -73,15 +73,22 @@ def replication_report(
     )
 
 
-def headline(claims: Sequence[Claim], results: Mapping[str, Result], study: Study) -> Table:
+def headline(
+    claims: Sequence[Claim],
+    results: Mapping[str, Result],
+    study: Study,
+    by_seed: Sequence[Result] = (),
+) -> Table:
     """The numbers that other pages quote. `results` holds "GA-ILC", "SS-ILC" and any others."""
     best, analytic = results["GA-ILC"], results["SS-ILC"]
     verdicts = [claim.verdict for claim in claims]
     residual = study.mean_residual_cl("best")
     values: dict[str, float] = {"claims": len(claims)}
     values |= {name: verdicts.count(name) for name in VERDICTS}
-    values["gap (%)"] = 100 * (best.cost / analytic.cost - 1)
-    values["best P_mut (%)"] = 100 * (best.p_mut or 0)
+    values["seeds"] = len(by_seed := by_seed or [best])
+    for name, found in zip(("gap", "best P_mut"), 100 * over_seeds(by_seed, analytic), strict=True):
+        keys = f"{name}, 16th percentile (%)", f"{name} (%)", f"{name}, 84th percentile (%)"
+        values |= zip(keys, found, strict=True)
     for which, rate in zip(("5th", "50th", "95th"), best_rates(study), strict=True):
         values[f"best P_mut of the simulated skies, {which} percentile (%)"] = 100 * rate
     values["peak residual D_l (uK2)"] = np.max(residual * dl_per_cl(len(residual) - 1))

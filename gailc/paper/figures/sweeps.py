@@ -36,7 +36,7 @@ def run_table(runs: Runs, sky: str) -> Table:
     """Every run, with its weights."""
     caption = "One run of the paper's GA in each row. The gap is cost / analytic_cost − 1."
     formats = {"seed": "d", "cost": ".2f", "analytic_cost": ".2f", "gap": ".2%"}
-    return Table("sweep", caption, runs, sky, formats)
+    return Table("sweep", caption, runs, sky, formats, digits=17)  # to match the library's
 
 
 def summary_table(runs: Runs, sky: str) -> Table:

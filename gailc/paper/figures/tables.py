@@ -26,7 +26,7 @@ def trial_variables(final_f: Mapping[str, np.ndarray]) -> Table:
         f"**Table 1.** The best f of {values.shape[1]} runs, and the share of runs that reach "
         "exactly 1, with N_pairs counting pairs or individuals."
     )
-    return Table("table1_trial_variables", caption, rows, formats=_trial_formats(row))
+    return Table("table1_trial_variables", caption, rows, formats=_trial_formats(row), digits=13)
 
 
 def trial_popsize(final_f: np.ndarray) -> Table:
@@ -39,7 +39,7 @@ def trial_popsize(final_f: np.ndarray) -> Table:
     caption = (
         f"**Table 2.** {variables} variables and {generations} generations, {len(runs)} runs a row."
     )
-    return Table("table2_trial_popsize", caption, rows, formats=_trial_formats(rows[0]))
+    return Table("table2_trial_popsize", caption, rows, formats=_trial_formats(rows[0]), digits=13)
 
 
 def weights(analytic: Result, ga: Result, *, with_papers: bool) -> Table:

@@ -50,9 +50,11 @@ def fetch_maps(sky: str, foregrounds: str = "galaxy") -> None:
     if sky != "mock":
         from ...galaxy import pysm
         from ...harmonics import is_missing
+        from ...io.downloads import COMMON_MASK
         from ...io.loading import read_sky
 
-        read = read_sky(sky, also_fetch=pysm.TEMPLATE_FILES if foregrounds == "pysm" else ())
+        others = pysm.TEMPLATE_FILES * (foregrounds == "pysm") + [COMMON_MASK] * (sky == "lite")
+        read = read_sky(sky, also_fetch=others)
         if read.survey or any(is_missing(one).any() for one in read.comparisons.values()):
             raise InputError(
                 f"The paper's figures need whole maps. For part of the sky, run gailc clean {sky} -o out."
