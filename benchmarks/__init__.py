@@ -1,1 +1,1 @@
-"""Measurements for the docs. `make bench` runs them; docs/benchmarks.md gives the methods."""
+"""Measurements for the docs. `make bench` runs them; docs/speed.md gives the methods."""

@@ -1,4 +1,4 @@
-"""The statistical figures of docs/variances.md. Those on real maps need the lite files."""
+"""The statistical figures of docs/accuracy.md. Those on real maps need the lite files."""
 
 from collections.abc import Iterator
 from dataclasses import replace

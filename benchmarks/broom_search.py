@@ -8,7 +8,7 @@ import numpy as np
 from gailc.galaxy import galaxy
 
 from .broom_peer import Settings, Windows, cosine
-from .common import publish
+from .common import report
 from .litebird import MASKS, by_broom, geometric_mean, moments, score, simulate
 
 SEED = 1
@@ -75,4 +75,4 @@ def main() -> None:
         {"setting": trial} | {case: column[trial] for case, column in found.items()}
         for trial in found["B, mask"]
     ]
-    publish("broom-search", rows, {}, "Geometric mean of the error over the ranges, in 10⁻⁶ µK².")
+    report(rows, {}, "Geometric mean of the error over the ranges, in 10⁻⁶ µK².")

@@ -14,7 +14,7 @@ from gailc.galaxy import galaxy
 from gailc.sim.simulator import SimulatedSky
 from tests.other_skies import SURVEYS, Observation, observe, slope, thermodynamic
 
-from .common import publish
+from .common import publish, report
 
 SKIES, SOUND_SKIES, SEED = 100, 12, 2028
 KINDS = ("refused", "restrained", "not measured")
@@ -96,9 +96,7 @@ def _false_alarms() -> None:
                 found = counts[freqs, field]
                 row[field] = " / ".join(str(found[kind]) for kind in KINDS)
             rows.append(row)
-    publish(
-        "alarms", rows, {}, f"{' / '.join(KINDS)}, of {6 * SOUND_SKIES} cleanings.".capitalize()
-    )
+    report(rows, {}, f"{' / '.join(KINDS)}, of {6 * SOUND_SKIES} cleanings.".capitalize())
 
 
 def _faulty_pair(survey: str, seed: int, fault: str, ghz: float) -> list[Observation]:

@@ -54,10 +54,16 @@ def machine() -> str:
     )
 
 
-def publish(name: str, rows: Rows, formats: Formats, note: str = "") -> None:
-    """Print a table, and put it between the marks `<!-- name -->` and `<!-- end -->` in docs/."""
+def report(rows: Rows, formats: Formats, note: str = "") -> str:
+    """Print a table, and return its text."""
     text = f"{to_markdown(rows, formats)}\n{note}".strip()
     print(f"\n{text}\n", flush=True)
+    return text
+
+
+def publish(name: str, rows: Rows, formats: Formats, note: str = "") -> None:
+    """Print a table, and put it between the marks `<!-- name -->` and `<!-- end -->` in docs/."""
+    text = report(rows, formats, note)
     place = re.compile(f"<!-- {name} -->.*?<!-- end -->", re.DOTALL)
     marked = f"<!-- {name} -->\n\n{text}\n\n<!-- end -->"
     for page in (ROOT / "docs").glob("*.md"):

@@ -16,7 +16,7 @@ from gailc.galaxy.seds import cmb_per_rj
 from gailc.sim.simulator import foreground_model
 from gailc.sky.instruments import INSTRUMENTS
 
-from .common import machine, publish, timed
+from .common import machine, publish, report, timed
 
 TWINS, SKIES, SEED = 50, 8, 2028
 NSIDE = 64  # of the models
@@ -247,7 +247,7 @@ def speed() -> None:
         result = gailc.clean(gailc.load_sky(name))
         seconds, _ = timed(partial(gailc.uncertainty, result, progress=False))
         rows.append({"200 twins of": name, "seconds": seconds})
-    publish("error-bars-speed", rows, {"seconds": ".1f"}, machine())
+    report(rows, {"seconds": ".1f"}, machine())
 
 
 def main() -> None:

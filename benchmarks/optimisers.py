@@ -41,7 +41,11 @@ class Race:
 
 
 def gailc(cost: ga.Cost, variables: int, radius: float, seed: int) -> None:
-    ga.minimize(cost, np.zeros(variables), radius, seed=seed)
+    """With its defaults. A `Race` hides that a cost is quadratic, and so has other defaults."""
+    if isinstance(getattr(cost, "cost", cost), ga.Quadratic):
+        ga.minimize(cost, np.zeros(variables), radius, seed=seed, popsize=50, polish=False)
+    else:
+        ga.minimize(cost, np.zeros(variables), radius, seed=seed)
 
 
 def pycma(cost: ga.Cost, variables: int, radius: float, seed: int) -> None:

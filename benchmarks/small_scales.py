@@ -14,7 +14,7 @@ from gailc.sky.resolution import Resolution
 from gailc.sky.sky import Sky
 
 from .broom_peer import Settings, broom_nilc, cosine
-from .common import publish
+from .common import publish, report
 
 NSIDES = (16, 32, 64, 128)
 PAPER = Resolution.of()
@@ -114,7 +114,7 @@ def _large_scales() -> None:
             found = {f"Nside {n}": distances(recipe, skies, truths, n) for n in NSIDES}
             rows.append({"recipe": title, **found})
         note = f"SMICA's D₂ is {_quadrupole(smica):.0f} µK²." if len(skies) == 1 else ""
-        publish(name, rows, {}, note)
+        report(rows, {}, f"{name}. {note}")
 
 
 def _quadrupole(modes: np.ndarray) -> float:

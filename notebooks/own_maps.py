@@ -136,7 +136,7 @@ part = gailc.clean(southern, cost="shrunk_variance", regions=gailc.latitude_zone
 show(maps.with_errors(part, gailc.uncertainty(part, skies=skies // 4, seed=seed)))
 
 # %% [markdown]
-# `docs/own-maps.md` lists every key of a sky file, and what gailc does about gaps, dipoles and units.
+# `docs/own-maps.md` lists every key of a sky file, and `docs/partial-skies.md` says what a cut costs.
 #
 # ## Things to try
 #

@@ -147,7 +147,7 @@ def test_without_files_or_server_one_message_says_what_to_fetch(
     assert str(error.value).count("  from  http://127.0.0.1") == 12
     assert str(cache / "downloads") in str(error.value)
     assert main(["fetch", "lite"]) == 1
-    assert capsys.readouterr().err.count("  from  http://127.0.0.1") == 12 + len(
+    assert capsys.readouterr().err.count("  from  http://127.0.0.1") == 13 + len(
         pysm.TEMPLATE_FILES
     )
 

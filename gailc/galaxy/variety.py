@@ -1,6 +1,6 @@
 """Foregrounds that differ in kind as well as in their clouds, for the twins behind error bars.
 
-The ranges span what WMAP, Planck and the radio surveys allow. docs/error-bars.md lists them.
+The ranges span what WMAP, Planck and the radio surveys allow.
 """
 
 from dataclasses import dataclass, fields, replace
