@@ -39,6 +39,7 @@ class Powers(NamedTuple):
     noise_doubt: np.ndarray  # the error of `noise`, as a share of it
     foreground_doubts: np.ndarray  # (2, ℓ): the errors of ln `foregrounds`, in size and in tilt
     theory: np.ndarray
+    scatter: np.ndarray | float = 0.0  # of ln `foregrounds`, from twin to twin
     window: np.ndarray | None = None  # `MaskedSpectrum.window`
 
     @property
@@ -65,6 +66,16 @@ def match(foregrounds: np.ndarray, sizes: np.ndarray, noise: float, field: str) 
     foregrounds *= np.exp(by_mode / 2)
     size = np.hypot(LEVEL_DOUBT[field], slope * penalty.mean() / 2)  # the slope may be off by half
     return np.array([np.full(len(tilt), size), UNDERSTATED * tilt])
+
+
+def scatter_of(spectra: np.ndarray) -> np.ndarray:
+    """For each ℓ, how much ln(foregrounds left) differs between the twins' Galaxies, in its octave.
+
+    spectra: (twins, 2, ℓ), of their noise and foregrounds. The noise shows what few modes alone do.
+    """
+    octaves = harmonics.log_bins(spectra.shape[-1] + 1, growth=2)[:, 2:]
+    by_chance, in_all = np.log(np.abs(spectra @ octaves.T) + NO_POWER).var(axis=0)
+    return np.asarray(np.sqrt((in_all - by_chance).clip(0)) @ (octaves > 0))
 
 
 def covariances(
@@ -112,9 +123,11 @@ def fit_r(powers: Powers, sky_fraction: float) -> TensorRatio:
     if powers.window is not None:  # a harsh mask mixes neighbouring multipoles
         lensing, tensors = powers.window @ lensing, powers.window @ tensors
 
-    draws = np.random.default_rng(0).normal(size=(DRAWS, 3))
-    foregrounds = powers.foregrounds * np.exp(draws[:, :2] @ powers.foreground_doubts)
-    noise = powers.noise * np.exp(draws[:, 2:] * powers.noise_doubt)
+    draws = np.random.default_rng(0).normal(size=(DRAWS, 4))
+    # The sky is one Galaxy, like one of the twins. Most of them leave less than their mean.
+    as_a_twin = powers.scatter * draws[:, 3:] - powers.scatter**2 / 2
+    foregrounds = powers.foregrounds * np.exp(draws[:, :2] @ powers.foreground_doubts + as_a_twin)
+    noise = powers.noise * np.exp(draws[:, 2:3] * powers.noise_doubt)
     bins = harmonics.log_bins(lmax)[:, 2:]
     others = (lensing + noise + foregrounds) @ bins.T
     measured = np.maximum(bins @ powers.measured, bins @ lensing / 10)  # a mask can take it below 0

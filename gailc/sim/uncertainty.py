@@ -143,7 +143,8 @@ def uncertainty(
 
     means = np.mean(spectra, axis=0)
     powers = Powers(measured[2:], means[0], means[1], noise_doubt[2:], doubts, sky.theory_cl[2:])
-    powers = powers._replace(window=masked.window) if masked else powers
+    scatter = debiasing.scatter_of(np.array(spectra)[:, :2])
+    powers = powers._replace(scatter=scatter, window=masked.window if masked else None)
     cosmic = np.diag(cosmic_variance(sky.theory_cl)[2:])
     if kept is not None:  # then it comes from pure CMB skies
         rng, count = np.random.default_rng(seed), PURE_SKIES_PER_TWIN * skies
