@@ -128,12 +128,14 @@ scratch.cleanup()
 # %%
 towards = hp.pix2vec(32, range(len(made_up[0])))
 is_north = hp.Rotator(coord="GC")(towards)[2] > 0.2
-logging.getLogger("gailc").setLevel("ERROR")  # which would report the footprint's size
 cut = made_up.copy()
 cut[:, is_north] = hp.UNSEEN
+logging.getLogger("gailc").setLevel("ERROR")  # loading would warn of the footprint's size
 southern = gailc.Sky.from_maps(cut, freqs, fwhm_deg=2, depth_uk_arcmin=depths)
+logging.getLogger("gailc").setLevel("WARNING")
 part = gailc.clean(southern, cost="shrunk_variance", regions=gailc.latitude_zones(20))
-show(maps.with_errors(part, gailc.uncertainty(part, skies=skies // 4, seed=seed)))
+say(f"The footprint is {southern.footprint.mean():.0%} of the sky.")
+show(maps.with_errors(part, gailc.uncertainty(part, skies=max(2, skies // 4), seed=seed)))
 
 # %% [markdown]
 # `docs/own-maps.md` lists every key of a sky file, and `docs/partial-skies.md` says what a cut costs.

@@ -25,8 +25,8 @@ FINE, EDGE = 256, 3
 NEAREST = np.abs(np.arange(0.5, 2 * FINE * EDGE)[:, None] / FINE - EDGE - LINES).argmin(axis=1)
 
 
-GRAY = algorithm.Encoding(np.zeros(1), np.ones(1), 2**BITS - 1, BITS, algorithm.GRAY)
-GENES = algorithm.encode(GRAY, np.arange(2**BITS)[:, None])  # of each line
+ENCODING = algorithm.Encoding(np.zeros(1), np.ones(1), 2**BITS - 1, BITS, algorithm.GRAY)
+GENES = algorithm.encode(ENCODING, np.arange(2**BITS)[:, None])  # of each line
 PLACE_VALUES = 2 ** np.arange(BITS, dtype=np.uint8)
 SPELT = LINES[np.argsort(GENES @ PLACE_VALUES)]  # the line, by its genes read as a binary number
 

@@ -17,6 +17,7 @@ HOPS = 100  # generations
 SLOPES_PER_VARIABLE = 40  # the most that a descent takes, which a valley of 1,000 to 1 needs
 DESCENTS = 10  # the budget must leave room for so many, or a rugged cost would spend it on one
 PROBE = 1e-8  # the step of finite differences, in units of the grid
+ROUNDINGS = 1e4  # a step must also change the cost by so many times its rounding error
 
 
 class OutOfBudget(Exception):
@@ -121,7 +122,8 @@ def descend(tally: Tally, grid: Grid) -> None:
     unit = float(np.median(np.abs(tally(origin + probes) - level)))
     if not 0 < unit < math.inf:
         return
-    stencil = np.vstack([np.zeros(variables), PROBE * probes])
+    step = max(PROBE, min(ROUNDINGS * math.ulp(level) / unit, 1))
+    stencil = np.vstack([np.zeros(variables), step * probes])
     falls = [0.0]
 
     def value_and_slope(place: np.ndarray) -> tuple[float, np.ndarray]:
@@ -129,7 +131,7 @@ def descend(tally: Tally, grid: Grid) -> None:
         if not costs.max() < level + 1e100 * unit:  # ruled out
             return math.inf, np.zeros(variables)
         ahead, behind = costs[1 : variables + 1], costs[variables + 1 :]
-        return (costs[0] - level) / unit, (ahead - behind) / (2 * PROBE * unit)
+        return (costs[0] - level) / unit, (ahead - behind) / (2 * step * unit)
 
     def stop_when_flat(intermediate_result: Any) -> None:
         falls.append(-intermediate_result.fun * unit)

@@ -359,7 +359,7 @@ class Result:
         if maps.shape != shape or harmonics.is_missing(maps).any():
             raise InputError(
                 f"Expected whole maps of shape {shape}, without NaN or UNSEEN; got shape "
-                f"{maps.shape}. Prepare other maps with Sky.from_maps, and pass that."
+                f"{maps.shape}. Prepare other maps, and partial ones, with Sky.from_maps, and pass that."
             )
         if not (self.domain.has_needlets or self.layout.shape):
             return sky.blanked(self.weights @ maps)

@@ -58,10 +58,8 @@ def s_half(cl: np.ndarray, mask_cl: np.ndarray | None = None) -> np.ndarray:
 def masked_s_half(modes: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """S_1/2 off a mask, once the monopole and dipole there are taken out, as Planck does."""
     nside = LMAX // 2
-    mask, maps = (
-        harmonics.regrade(mask, nside),
-        harmonics.synthesise(harmonics.resize(modes, LMAX), nside),
-    )
+    mask = harmonics.regrade(mask, nside)
+    maps = harmonics.synthesise(harmonics.resize(modes, LMAX), nside)
     design = np.vstack([np.ones(len(mask)), harmonics.directions(nside)])
     maps -= maps @ (design * mask).T @ np.linalg.solve(design * mask @ design.T, design)
     return s_half(harmonics.pseudo_cl(maps * mask, LMAX), harmonics.pseudo_cl(mask, LMAX))

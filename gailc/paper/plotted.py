@@ -115,7 +115,7 @@ def _words(heading: str) -> str:
 
 
 def columns_to_csv(columns: Columns) -> str:
-    """Ten significant digits. Short columns end in empty cells."""
+    """`DIGITS` significant digits. Short columns end in empty cells."""
     header = to_csv([dict.fromkeys(columns)]).partition("\n")[0]
     cells = (map(f"{{:.{DIGITS}g}}".format, values.tolist()) for values in columns.values())
     return "\n".join([header, *map(",".join, zip_longest(*cells, fillvalue="")), ""])

@@ -116,7 +116,8 @@ def uncertainty(
     kept, estimator = (masked.mask, masked.cl) if masked else (None, harmonics.spectrum)
     twins = Twins.of(sky)
     sample = draw_noise(twins.blank, np.random.default_rng(0))  # no twin's weights are fitted to it
-    on_sample = result.domain.on(replace(sky, modes=sample))  # which transforms it once for all
+    # The same filters, which transform the sample once for all twins
+    on_sample = result.domain.on(replace(result.domain.parts[0].sky, modes=sample))
     own_sample = on_sample.combine(result.weights, sample)
     noise_doubt, noise_note = _noise_doubt(result, twins, own_sample)
     options: dict[str, Any] = {"seed": seed, "executor": executor, "progress": progress}

@@ -74,6 +74,7 @@ class Resolution:
         if maps.shape[-1:] != (self.npix,) or harmonics.is_missing(maps).any():
             raise InputError(
                 f"Expected whole maps of {self.npix} pixels (Nside {self.nside}) with no NaN, UNSEEN "
-                f"or masked pixels; got shape {maps.shape}. Sky.from_maps prepares other maps."
+                f"or masked pixels; got shape {maps.shape}. Sky.from_maps prepares other maps, "
+                "and result.cl is a partial sky's spectrum."
             )
         return harmonics.analyse(maps, self.lmax) / self.window

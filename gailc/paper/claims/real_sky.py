@@ -70,7 +70,7 @@ def _cosmic_sigmas(cl: np.ndarray, result: Result) -> float:
 def over_seeds(by_seed: Sequence[Result], analytic: Result) -> np.ndarray:
     """The 16th, 50th and 84th percentile of the best run's gap, and then of its rate."""
     pairs = [(best.cost / analytic.cost - 1, best.p_mut or 0) for best in by_seed]
-    return np.percentile(pairs, [16, 50, 84], axis=0).T
+    return np.percentile(pairs, [16, 50, 84], axis=0, method="higher").T
 
 
 def _gap(by_seed: Sequence[Result], analytic: Result, is_real: bool) -> Claim:
