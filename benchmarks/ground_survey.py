@@ -14,7 +14,7 @@ from tests.other_skies import SURVEYS, gaussian_alm, latitude, observe
 
 from .common import publish
 from .error_bars import NSIDE
-from .spectra import UNSEEN_MODELS, model_maps
+from .spectra import UNSEEN_MODELS, model_maps, tensor_row
 
 TWINS, SKIES_OF_A_MODEL, SEED = 12, 2, 300
 MODELS = ("PySM", *UNSEEN_MODELS, "Independent")  # the last is `other_skies`' own
@@ -53,17 +53,5 @@ def main() -> None:
             errors = gailc.uncertainty(result, TWINS, progress=False)
             fits.append(errors.fit_r())
             print(model, fits[-1], result.restraint, errors.label, flush=True)
-        found, sigma = np.transpose(fits)
-        pulls = (found - r) / sigma
-        by_model = pulls.reshape(len(MODELS), -1).mean(axis=1)
-        rows.append(
-            {
-                "true r": f"{r:g}",
-                "mean r": f"{found.mean():.4f}",
-                "mean σ": f"{sigma.mean():.4f}",
-                "bias over σ": f"{pulls.mean():.2f} ± {pulls.std() / len(pulls) ** 0.5:.2f}",
-                "covered": f"{np.mean(np.abs(pulls) < 1):.0%}",
-                f"bias over σ: {', '.join(MODELS)}": ", ".join(f"{x:.1f}" for x in by_model),
-            }
-        )
+        rows.append(tensor_row(r, fits, MODELS))
     publish("ground-survey", rows, {})

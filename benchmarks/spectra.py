@@ -1,7 +1,7 @@
 """Whether maps, spectra and r can be trusted, on skies that gailc's simulator did not observe."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 from typing import Any
@@ -95,6 +95,23 @@ def slopes() -> None:
     publish("slopes", rows, {})
 
 
+def tensor_row(
+    r: float, fits: Sequence[tuple[float, float]], names: Sequence[str]
+) -> dict[str, str]:
+    """From the fits of equally many skies of each named model, in that order."""
+    found, sigma = np.transpose(fits)
+    pulls = (found - r) / sigma
+    by_model = pulls.reshape(len(names), -1).mean(axis=1)
+    return {
+        "true r": f"{r:g}",
+        "mean r": f"{found.mean():.4f}",
+        "mean σ": f"{sigma.mean():.4f}",
+        "bias over σ": f"{pulls.mean():.2f} ± {pulls.std() / len(pulls) ** 0.5:.2f}",
+        "covered": f"{np.mean(np.abs(pulls) < 1):.0%}",
+        f"bias over σ: {', '.join(names)}": ", ".join(f"{x:.1f}" for x in by_model),
+    }
+
+
 def tensors(ratios: tuple[float, ...] = (0.0, 0.004, 0.02)) -> None:
     rows = []
     for r in ratios:
@@ -106,19 +123,7 @@ def tensors(ratios: tuple[float, ...] = (0.0, 0.004, 0.02)) -> None:
             )
             result = gailc.clean(seen.sky("B", nside=NSIDE))
             fits.append(gailc.uncertainty(result, TWINS, MASK, progress=False).fit_r())
-        found, sigma = np.transpose(fits)
-        pulls = (found - r) / sigma
-        by_model = pulls.reshape(len(UNSEEN_MODELS), -1).mean(axis=1)
-        rows.append(
-            {
-                "true r": f"{r:g}",
-                "mean r": f"{found.mean():.4f}",
-                "mean σ": f"{sigma.mean():.4f}",
-                "bias over σ": f"{pulls.mean():.2f} ± {pulls.std() / len(pulls) ** 0.5:.2f}",
-                "covered": f"{np.mean(np.abs(pulls) < 1):.0%}",
-                f"bias over σ: {', '.join(UNSEEN_MODELS)}": ", ".join(f"{x:.1f}" for x in by_model),
-            }
-        )
+        rows.append(tensor_row(r, fits, UNSEEN_MODELS))
         print(rows[-1], flush=True)
     publish("tensor-ratio", rows, {})
 

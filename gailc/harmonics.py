@@ -338,7 +338,8 @@ def directions(nside: int, pixels: np.ndarray | None = None) -> np.ndarray:
 
 def latitudes(nside: int) -> np.ndarray:
     """The latitude of each pixel, in degrees."""
-    return np.repeat(90 - np.degrees(rings(nside)["theta"]), rings(nside)["nphi"].astype(int))
+    starts, lengths = (rings(nside)[key].astype(int) for key in ("ringstart", "nphi"))
+    return np.repeat(np.degrees(np.arcsin(directions(nside, starts)[2])), lengths)
 
 
 def dipole_map(coefficients: np.ndarray, nside: int) -> np.ndarray:

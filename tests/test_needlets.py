@@ -13,6 +13,7 @@ from other_skies import observe, slope
 import gailc
 from gailc import InputError, Needlets, harmonics
 from gailc.galaxy import seds
+from gailc.ilc import local_fit
 from gailc.ilc.local_fit import FAINT, Tiles
 from gailc.ilc.needlets import cosine_windows, default_peaks, fewest_modes
 from gailc.ilc.transfer import transfer
@@ -300,3 +301,16 @@ def test_the_real_sky_at_one_degree(lite):
 def test_bad_settings_are_refused(sky, settings, message):
     with pytest.raises(InputError, match=message):
         gailc.clean(sky, needlets=Needlets(**settings))
+
+
+def test_a_region_fitted_on_its_own_tiles_gets_the_weights_of_a_fit_everywhere():
+    rng, is_north = np.random.default_rng(0), 1.0 * (harmonics.latitudes(32) > 30)
+    maps = rng.normal(size=(3, len(is_north)))
+    maps[0] += maps[1] * harmonics.directions(32)[0]
+    own, everywhere = (
+        local_fit.LocalFit(np.eye(3), maps, is_north, where, 12288, 200).solve(np.zeros((3, 0)))
+        for where in (is_north, np.ones(12))
+    )
+    inside = harmonics.latitudes(harmonics.nside_of(own.weights.T)) > 50
+    assert own.weights[inside] == pytest.approx(everywhere.weights[inside], abs=0.02)
+    assert np.ptp(own.weights[inside, 1]) > 0.5

@@ -12,6 +12,7 @@ from other_skies import cmb_spectra, gaussian_alm, observe
 import gailc
 from gailc import InputError, harmonics
 from gailc.galaxy import galaxy
+from gailc.sim import debiasing
 from gailc.sim.debiasing import Powers, covariances, fit_r
 from gailc.sim.twins import Twins
 from gailc.sky.masked import MaskedSpectrum
@@ -254,3 +255,10 @@ def test_fig_12_has_the_maps_spectrum_and_mostly_cosmic_variance(mock):
     errors = gailc.uncertainty(result, 20, progress=False)
     ratio = errors.cl_error[2:] / (mock.theory_cl[2:] * np.sqrt(2 / (2 * ell + 1)))
     assert 1 < ratio.min() < ratio.max() < 1.2
+
+
+def test_the_scatter_between_galaxies_leaves_out_that_of_few_modes():
+    rng, count = np.random.default_rng(0), 2 * np.arange(2, 65) + 1
+    spectra = rng.chisquare(count, (2000, 2, len(count))) / count
+    spectra[:, 1] *= rng.lognormal(0, 0.4, (2000, 1))
+    assert debiasing.scatter_of(spectra) == pytest.approx(0.4, abs=0.03)

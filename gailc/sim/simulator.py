@@ -48,9 +48,8 @@ class SimulatedSky(Sky):
         response, resolution = gains[:, None] * is_resolved(foregrounds), foregrounds.resolution
         observed = response * foregrounds.modes
         known = {field.name: getattr(foregrounds, field.name) for field in fields(Sky)}
-        known["modes"] = (
-            observed + response * np.outer(foregrounds.cmb_sed, foregrounds.cut(cmb)) + noise
-        )
+        cmb_in_bands = np.outer(foregrounds.cmb_sed, foregrounds.cut(cmb))
+        known["modes"] = observed + response * cmb_in_bands + noise
         known |= {"cmb_modes": cmb, "witness": {}}
         for other, modes in foregrounds.witness.items():
             sigma = np.sqrt(theory_cl(resolution.lmax, other))[resolution.ells]
