@@ -92,7 +92,7 @@ def test_patches_equal_a_literal_sum_over_pixels(nside, fraction):
     maps, u = rng.normal(size=(3, 12 * 32**2)), rng.random(12 * 32**2)
     brightness = np.exp(rng.normal(size=12 * nside**2))
     tiles = Tiles.of(np.eye(3), maps, u, 32).pooled(nside)
-    covariance, seen = tiles.patches(fraction, brightness)
+    covariance, seen = tiles.patches(fraction, brightness, np.ones(len(brightness), bool))
 
     centres = harmonics.directions(nside)
     tile_of = hp.vec2pix(nside, *harmonics.directions(32))
