@@ -20,6 +20,7 @@ seed = 0
 # %%
 import logging
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import healpy as hp
@@ -135,7 +136,8 @@ southern = gailc.Sky.from_maps(cut, freqs, fwhm_deg=2, depth_uk_arcmin=depths)
 logging.getLogger("gailc").setLevel("WARNING")
 part = gailc.clean(southern, cost="shrunk_variance", regions=gailc.latitude_zones(20))
 say(f"The footprint is {southern.footprint.mean():.0%} of the sky.")
-show(maps.with_errors(part, gailc.uncertainty(part, skies=max(2, skies // 4), seed=seed)))
+figure = maps.with_errors(part, gailc.uncertainty(part, skies=max(2, skies // 4), seed=seed))
+show(replace(figure, name="own_maps_partial", sky="six simulated bands, in the south"))
 
 # %% [markdown]
 # `docs/own-maps.md` lists every key of a sky file, and `docs/partial-skies.md` says what a cut costs.
