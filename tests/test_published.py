@@ -118,13 +118,14 @@ def test_the_readmes_numbers_are_the_measured_ones():
         f"and {built['not tested here']:.0f} need",
         f"ends {built['gap (%)']:.2f}% above the analytic minimum, "
         f"at a mutation rate of {built['best P_mut (%)']:.2g}%",
+        f"over {built['seeds']:.0f} seeds, and two in three seeds give "
+        f"{built['gap, 16th percentile (%)']:.2f}% to {built['gap, 84th percentile (%)']:.2f}%",
         f"solves {by_us:.0f} of {problems:.0f}",
         f"restarts solves {by_cma:.0f}.",
         f"within {ours[0]:.1f} µK rms of Planck's SMICA, and {ours[1]:.1f} µK off the mask",
         f"reaches {broom[0]:.1f} and {broom[1]:.1f},",
         f"ILC keeps {exact:.0%} of the CMB",
         f"keeps {guarded:.0%}.",
-        f"by {row('error-bars-real', 'SS-ILC')[2]:.2f} times them",
         f"has {b_ratio:.2f} times gailc's error power in B, and {e_ratio:.1f} times in E",
         f"measured to ±{row('tensor-ratio', '0')[1]:.4f}",
         f"at {pymoo:,.0f} times pymoo's rate",
