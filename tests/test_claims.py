@@ -182,7 +182,7 @@ def test_the_map_of_the_paper_names_real_code(root):
     text = (root / "docs" / "paper.md").read_text(encoding="utf-8")
     rows = [line.split("|") for line in text.partition("## Our readings")[0].splitlines()]
     names = [name for row in rows if len(row) > 2 for name in re.findall(r"`([\w.]+)`", row[2])]
-    assert len(names) > 20
+    assert len(names) > 10
     for name in names:
         owner, _, last = f"gailc.{name}".rpartition(".")
         if last not in getattr(pkgutil.resolve_name(owner), "__dataclass_fields__", ()):

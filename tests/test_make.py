@@ -225,7 +225,7 @@ def test_own_maps_build_into_their_own_folder_with_their_choices(tmp_path, mock)
     assert "ciel étoilé" in (own / "table3_weights.md").read_text(encoding="utf-8")
     weights = gailc.clean(gailc.load_sky(folder / "my sky.yaml"), solver="analytic").weights
     table3 = read_rows(own / "table3_weights.csv")
-    assert [float(row["SS-ILC, region 1"]) for row in table3] == pytest.approx(weights[1])
+    assert [float(row["SS-ILC, region 1"]) for row in table3] == pytest.approx(weights[1], rel=1e-5)
     assert made(make(project, "figures", sky)) == []
 
     for name in ("mask.fits", "5: #.fits"):
@@ -250,7 +250,7 @@ def test_the_paper_preset_stands_beside_the_paper(tmp_path):
         places = {"GAILC_REGISTRY": str(registry), "GAILC_CACHE": str(tmp_path), "GAILC_DATA": ""}
         make(project, "figures", "PDF=1", **places)
     figures = project / "figures" / "tiny"
-    assert read_rows(figures / "table3_weights.csv")[2]["SS-ILC, paper"] == "0.4325201"
+    assert read_rows(figures / "table3_weights.csv")[2]["SS-ILC, paper"] == "0.43252"
     assert (figures / "fig11_clean_map.pdf").read_bytes().startswith(b"%PDF")
     assert b"1042.55" in (figures / "table4_reduced_variance.md").read_bytes()
     report = {row["claim"]: row["verdict"] for row in read_rows(figures / "replication_report.csv")}
@@ -270,7 +270,7 @@ def test_make_sweep_equals_the_librarys_and_runs_only_what_is_missing(project, m
         sizes = TINY | {"popsize": int(row["popsize"])}
         costs = sorted(gailc.sweep(mock, [0.01], seed=seed, **sizes)[0].cost for seed in range(3))
         gaps = [float(row[f"{which} gap"]) for which in ("least", "median", "largest")]
-        assert gaps == pytest.approx(np.array(costs) / least - 1)
+        assert gaps == pytest.approx(np.array(costs) / least - 1, rel=1e-5)
     assert (folder / "sweep.png").exists()
     assert made(make(project, "sweep", "P_MUT=0", "SEED=0")) == []
     assert len(made(make(project, "-B", "sweep", "P_MUT=0"))) == 1

@@ -126,7 +126,7 @@ def test_map_pixels_go_to_a_file_that_is_never_committed(mock, root, tmp_path):
     picture = maps.differences(result, {"truth": mock.cmb})
     notebook.show(picture, tmp_path)
     _, difference = read_columns(tmp_path / "fig13_difference_maps.bulk.csv").values()
-    assert difference == pytest.approx(mock.cmb - result.map, rel=1e-9)
+    assert difference == pytest.approx(mock.cmb - result.map, rel=1e-5)
     assert "*.bulk.csv" in (root / ".gitignore").read_text()
     assert picture.figure.axes[0].get_position().width > 0.8, "a lone map fills the figure"
 

@@ -194,4 +194,5 @@ def _mean_huber(pixel_weight: np.ndarray, maps: np.ndarray) -> np.ndarray:
     """The mean of x² / 2 where |x| < 1, and of |x| - 1/2 beyond."""
     core = maps.clip(-1, 1)
     maps -= core / 2
-    return np.multiply(core, maps, out=core) @ pixel_weight
+    core *= pixel_weight
+    return np.einsum("np,np->n", core, maps)  # BLAS would round by its number of threads
